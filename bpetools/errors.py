@@ -1,0 +1,54 @@
+"""The errors that a user can cause, and the words for them."""
+
+import difflib
+import importlib
+from collections.abc import Collection, Iterable
+from numbers import Integral
+from types import ModuleType
+
+
+class BpeToolsError(Exception):
+    """A problem with what the user gave us. The message says where, why and what to do."""
+
+
+class BpeToolsWarning(UserWarning):
+    """The work went on, but the user should know something about the result."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else the choices."""
+    names = list(known)
+    folded = {other.casefold(): other for other in names}
+    if nearest := difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.7):
+        return f' (did you mean "{folded[nearest[0]]}"?)'
+    more = ", ..." if len(names) > 12 else ""
+    return f" (choose from {', '.join(names[:12])}{more})" if names else ""
+
+
+def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is not one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise BpeToolsError(f'unknown {setting} "{value}"{suggestion(str(value), choices)}')
+
+
+def check_integer(setting: str, value: object, least: int) -> int:
+    """Return the value as an int, refusing other types and anything below `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise BpeToolsError(f"{setting} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise missing_extra(module, extra, purpose) from error
+
+
+def missing_extra(package: str, extra: str, purpose: str) -> BpeToolsError:
+    """The error for an optional dependency that is not installed."""
+    return BpeToolsError(
+        f'{purpose} needs the package {package}: run pip install ".[{extra}]" '
+        "in the bpetools checkout"
+    )

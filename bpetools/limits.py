@@ -1,0 +1,14 @@
+"""Sizes past which input is refused. docs/limits.md explains each."""
+
+RECORD_BYTES = 256 << 20  # one line, record, cell, or stretch of text that cannot be cut
+JSON_DEPTH = 100
+CONFIG_BYTES = 1 << 20
+MODEL_BYTES = 256 << 20
+VOCAB_SIZE = 1 << 22
+TOKEN_BYTES = 16 << 20
+VOCAB_BYTES = 512 << 20  # all tokens of a model together
+CORPUS_SYMBOLS = 2_000_000_000  # distinct words, end to end: the trainer's positions are int32
+WEIGHT = 1 << 62  # a corpus's weighted size, which bounds every pair count
+GRID_SIZE = 10_000  # tokenizers in one study
+PATTERN_LENGTH = 10_000
+PATTERN_SECONDS = 2.0  # for a custom regex to split a text, and as much again for each megabyte

@@ -1,0 +1,1 @@
+"""Files to documents: formats, compression, encodings, parallel sets and named data."""

@@ -1,0 +1,39 @@
+"""The form in which every reader hands over documents."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+BATCH_BYTES = 1 << 20  # small enough for a batch and its pieces to stay in the processor's cache
+
+
+class Batch(NamedTuple):
+    """Documents end to end: document i is `data[offsets[i] : offsets[i + 1]]`."""
+
+    data: bytes  # UTF-8, unless the user chose to keep invalid bytes
+    offsets: np.ndarray  # int64, from 0 to len(data)
+    weights: np.ndarray | None = None  # int64 per document, in a table of word counts
+    unfinished: bool = False  # the last document goes on as the first of the next batch
+    skipped: int = 0  # records passed over because their text was null or missing
+
+    def documents(self) -> list[bytes]:
+        bounds = self.offsets.tolist()
+        return [self.data[bounds[i] : bounds[i + 1]] for i in range(len(bounds) - 1)]
+
+
+def utf8(text: str | bytes) -> bytes:
+    """Encode text. Split surrogate pairs are rejoined, and a lone surrogate becomes U+FFFD."""
+    if not isinstance(text, str):
+        return bytes(text)
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def batch_of(documents: Sequence[bytes]) -> Batch:
+    """Lay documents end to end."""
+    offsets = np.zeros(len(documents) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, documents), np.int64, len(documents)), out=offsets[1:])
+    return Batch(b"".join(documents), offsets)
