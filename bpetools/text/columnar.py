@@ -1,0 +1,218 @@
+"""Documents from Parquet and Arrow, without a Python object for each row."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bpetools import limits
+from bpetools.errors import BpeToolsError
+from bpetools.text import batch
+from bpetools.text.batch import Batch, batch_of
+from bpetools.text.columns import Columns, choose
+from bpetools.text.decoding import HANDLERS, to_lf, warn_invalid
+from bpetools.text.paths import file_size, is_url, opened
+from bpetools.text.plain import Place, too_long
+from bpetools.text.records import weight_of
+from bpetools.text.source import Source
+from bpetools.text.strings import spans
+
+_MOST_ROWS = 8192  # read at once: dictionary encoding hides how large they will be
+_TEXT_TYPES = (
+    pa.string(), pa.large_string(), pa.string_view(), pa.null(),
+    pa.binary(), pa.large_binary(), pa.binary_view(),
+)  # fmt: skip
+
+
+class Columnar:
+    """An open Parquet or Arrow file."""
+
+    def __init__(self, file: Any, format: str, head: bytes):
+        self.parquet = self.arrow = None
+        if format == "parquet":
+            import pyarrow.parquet as pq
+
+            self.parquet = pq.ParquetFile(
+                file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
+            self.schema = self.parquet.schema_arrow
+        else:
+            is_file = head.startswith(b"ARROW1")
+            self.arrow = pa.ipc.open_file(file) if is_file else pa.ipc.open_stream(file)
+            self.schema = self.arrow.schema
+
+    def groups(self) -> list[tuple[int, int]]:
+        """The rows and uncompressed bytes of each Parquet row group."""
+        metadata = self.parquet.metadata if self.parquet else None
+        groups = map(metadata.row_group, range(metadata.num_row_groups)) if metadata else ()
+        return [(group.num_rows, group.total_byte_size) for group in groups]
+
+    def parts(self, names: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Any]:
+        """Record batches with at least these columns, from Parquet's row groups in a range."""
+        if self.parquet:
+            for index, (rows, size) in list(enumerate(self.groups()))[start:stop]:
+                step = min(max(1, batch.BATCH_BYTES * rows // max(1, size)), _MOST_ROWS)
+                yield from self.parquet.iter_batches(step, [index], names, use_threads=False)
+        elif isinstance(self.arrow, pa.ipc.RecordBatchFileReader):
+            yield from map(self.arrow.get_batch, range(self.arrow.num_record_batches))
+        else:
+            yield from self.arrow or ()
+
+
+@contextlib.contextmanager
+def open_columnar(source: Source, format: str) -> Iterator[Columnar]:
+    """Open a file, turning any damage that is met while it is open into our error."""
+    with contextlib.ExitStack() as stack:
+        try:
+            file: Any
+            if source.compression or file_size(source.path) is None:  # these cannot seek
+                file = stack.enter_context(tempfile.TemporaryFile())
+                file.writelines(source.blocks)
+                file.seek(0)
+            else:
+                local = not is_url(source.path)
+                file = stack.enter_context(pa.OSFile(source.path) if local else opened(source.path))
+            yield Columnar(file, format, source.head)
+        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+            cause = " ".join(str(error).split())[:200]
+            raise BpeToolsError(
+                f"{source.name}: cannot read as {format.title()}; it may be truncated or damaged "
+                f"({cause})"
+            ) from error
+
+
+def is_text(kind: Any) -> bool:
+    return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXT_TYPES
+
+
+def columnar_batches(
+    source: Source, format: str, start: int = 0, stop: int | None = None
+) -> Iterator[Batch]:
+    with open_columnar(source, format) as file:
+        textual = {field.name for field in file.schema if is_text(field.type)}
+        columns = choose(file.schema.names, textual, source.options, source.name)
+        if columns.text not in textual:
+            raise BpeToolsError(
+                f'{source.name}: "{columns.text}" holds {file.schema.field(columns.text).type}, '
+                "not strings: set column to the text's"
+            )
+        row = 1 + sum(rows for rows, _ in file.groups()[:start])
+        cleaner = Cleaner(source, convert=source.options.newlines == "lf" and not columns.counts)
+        for part in file.parts([name for name in columns if name], start, stop):
+            yield from _part_batches(part, columns, row, cleaner)
+            row += part.num_rows
+
+
+def _part_batches(part: Any, columns: Columns, row: int, cleaner: "Cleaner") -> Iterator[Batch]:
+    texts = as_binary(part[columns.text])
+    skipped, rows, weights = texts.null_count, np.arange(len(texts)), None
+    if skipped:
+        rows = np.flatnonzero(texts.is_valid().to_numpy(zero_copy_only=False))
+    if columns.counts:
+        part[columns.counts].validate(full=True)
+        weights = _weights(part[columns.counts].take(rows), rows + row, cleaner.place)
+        rows, weights = rows[weights > 0], weights[weights > 0]
+    if len(rows) < len(texts):
+        texts = texts.take(rows)
+    for first, piece in _pieces(texts):
+        last = first + len(piece.offsets) - 1
+        piece = cleaner.clean(piece, rows[first:last] + row)
+        counts = None if weights is None else weights[first:last]
+        yield piece._replace(weights=counts, skipped=0 if first else skipped)
+    if skipped and not len(rows):
+        yield batch_of([])._replace(weights=weights, skipped=skipped)
+
+
+def _weights(counts: Any, rows: np.ndarray, place: Place) -> np.ndarray:
+    if pa.types.is_integer(counts.type) and not counts.null_count:
+        values = counts.to_numpy()
+        if not len(values) or (int(values.min()) >= 0 and int(values.max()) <= limits.WEIGHT):
+            return values.astype(np.int64)
+    cells = zip(counts.to_pylist(), rows.tolist(), strict=True)
+    return np.array([weight_of(count, row, place) for count, row in cells], np.int64)
+
+
+def as_binary(array: Any) -> Any:
+    """An array of any text type as large binary, its offsets checked but not yet its UTF-8."""
+    array.validate()
+    if array.type in (pa.string(), pa.large_string()):
+        array = array.view(pa.binary() if array.type == pa.string() else pa.large_binary())
+    array.validate(full=True)
+    if pa.types.is_dictionary(array.type):
+        return as_binary(array.dictionary).take(array.indices)
+    return array.cast(pa.large_binary())
+
+
+def _pieces(texts: Any) -> Iterator[tuple[int, Batch]]:
+    """A large binary array with no nulls as batches, each after the index of its first row."""
+    if len(texts):
+        _, bounds, data = texts.buffers()
+        offsets = np.frombuffer(bounds, np.int64, len(texts) + 1, 8 * texts.offset)
+        for first, last in spans(offsets):
+            text = data[offsets[first] : offsets[last]].to_pybytes() if data else b""
+            yield first, Batch(text, offsets[first : last + 1] - offsets[first])
+
+
+def array_batches(array: Any) -> Iterator[Batch]:
+    """An Arrow column in memory, unchanged but for its nulls."""
+    if not is_text(array.type):
+        raise BpeToolsError(f"the Arrow column holds {array.type}, not strings")
+    for chunk in array.chunks if isinstance(array, pa.ChunkedArray) else [array]:
+        texts = as_binary(chunk)
+        if texts.null_count:
+            yield batch_of([])._replace(skipped=texts.null_count)
+            texts = texts.drop_null()
+        yield from (piece for _, piece in _pieces(texts))
+
+
+class Cleaner:
+    """Applies the size limit and the settings for encoding and line ends to a column's cells."""
+
+    def __init__(self, source: Source, convert: bool):
+        self.source, self.convert, self.warned = source, convert, False
+
+    def place(self, row: int) -> str:
+        return f"{self.source.name}: row {row}"
+
+    def clean(self, piece: Batch, rows: np.ndarray) -> Batch:
+        if len(piece.data) > limits.RECORD_BYTES:
+            long = np.diff(piece.offsets) > limits.RECORD_BYTES
+            if long.any():
+                raise too_long(self.place(rows[long.argmax()]), "the cell")
+        if not _is_utf8(piece):
+            piece = batch_of(list(map(self._mended, piece.documents(), rows.tolist())))
+        if self.convert and b"\r" in piece.data:
+            piece = batch_of(list(map(to_lf, piece.documents())))
+        return piece
+
+    def _mended(self, text: bytes, row: int) -> bytes:
+        policy = self.source.options.errors
+        try:
+            text.decode()
+        except UnicodeDecodeError as error:
+            if policy == "strict":
+                raise BpeToolsError(
+                    f"{self.place(row)}, byte offset {error.start} in the cell: not valid UTF-8: "
+                    'set errors to "replace", "skip" or "keep"'
+                ) from None
+            if not self.warned:
+                warn_invalid(self.source)
+                self.warned = True
+            return text.decode("utf-8", HANDLERS[policy]).encode("utf-8", "surrogateescape")
+        return text
+
+
+def _is_utf8(piece: Batch) -> bool:
+    if piece.data.isascii():
+        return True
+    buffers = [None, pa.py_buffer(piece.offsets), pa.py_buffer(piece.data)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), len(piece.offsets) - 1, buffers).validate(
+            full=True
+        )
+    except pa.ArrowInvalid:
+        return False
+    return True

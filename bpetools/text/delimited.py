@@ -1,0 +1,166 @@
+"""The header and rows of a CSV or TSV file, as spreadsheets and scripts write them."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from bpetools import limits
+from bpetools.errors import BpeToolsError
+from bpetools.text.plain import too_long, whole_lines
+from bpetools.text.records import as_text
+from bpetools.text.source import Source, peek
+
+Rows = Iterator[tuple[int, list[str]]]  # each row's cells after the number of its first line
+_SAMPLE_BYTES = 1 << 16
+_SAMPLE_ROWS = 100
+_TITLE_ROWS = 20  # at most this many stand above the header
+_NUMBER = re.compile(r"\s*[+-]?\d[\d.,_'’\s]*(?:[eE][+-]?\d+|[kKM%])?\s*")
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')  # a first line that Excel understands
+_QUOTED_CELL = r'(?<![^\t\r\n])"[^"]*(?:""[^"]*)*'
+
+
+class Table(NamedTuple):
+    header: list[str]
+    line: int  # of the header
+    rows: Rows  # below the header, without the empty ones, each as wide as the header
+
+
+def is_number(cell: str) -> bool:
+    return len(cell) < 100 and _NUMBER.fullmatch(cell) is not None
+
+
+def read_table(
+    source: Source, blocks: Iterator[bytes], usual: str, familiar: Callable[[str], bool]
+) -> Table | None:
+    """Find the delimiter and the header, by cells that are `familiar`. None: there are no rows."""
+    head, blocks = peek(blocks, _SAMPLE_BYTES)
+    sample = as_text(head)
+    delimiters = "".join(dict.fromkeys(usual + ",;\t|"))
+    if declared := _DECLARED.match(sample):
+        delimiters, sample = declared[1], "\n" + sample.partition("\n")[2]
+    csv.field_size_limit(max(csv.field_size_limit(), min(limits.RECORD_BYTES, 2**31 - 1)))
+    candidates = [
+        (score, delimiter, line)
+        for delimiter in source.options.delimiter or delimiters
+        for score, line in _headers(sample, delimiter, familiar)
+    ]
+    _, delimiter, line = max(candidates, key=lambda c: c[0], default=(0, delimiters[0], 1))
+    rows = _rows(source, blocks, delimiter, line)
+    for line, header in rows:
+        return Table(header, line, _fitted(rows, header, source))
+    return None
+
+
+def _headers(
+    sample: str, delimiter: str, familiar: Callable[[str], bool]
+) -> Iterator[tuple[tuple[float, ...], int]]:
+    """Score each row that could be the header under a delimiter. Yields its line too."""
+    literal = delimiter == "\t" and not _uses_quotes(sample, "")
+    reader = csv.reader(
+        io.StringIO(sample, newline=""),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+    )
+    rows, line = [], 1
+    with contextlib.suppress(csv.Error):
+        for row in reader:
+            if filled := sum(bool(cell.strip()) for cell in row):
+                rows.append((line, row, filled))
+            line = reader.line_num + 1
+            if len(rows) == _SAMPLE_ROWS:
+                break
+    widest_above = 0
+    for index, (line, row, filled) in enumerate(rows[:_TITLE_ROWS]):
+        names = 0 if any(map(is_number, row)) else sum(map(familiar, row))
+        widths = [len(below) for _, below, _ in rows[index + 1 :]] or [len(row)]
+        fit = widths.count(len(row)) / len(widths)
+        # What stands above must be a title, so that a row of data is not passed over.
+        titled = widest_above <= 1 < filled or (names > 0 and widest_above < filled) or names > 1
+        if index == 0 or titled:
+            yield (names > 0, fit >= 0.5, names > 1, filled > 1, -index, filled, fit), line
+        widest_above = max(widest_above, filled)
+        if names and len(row) > 1 and fit >= 0.5 and (filled > 1 or not row[0]):
+            break
+
+
+def _uses_quotes(text: str, following: str) -> bool:
+    """Whether every quotation mark in tab-separated text is part of a quoted cell.
+
+    Spreadsheets quote such cells; most other programs write the marks as they are.
+    """
+    ending = r'(?:"(?![^\t\r\n])|\Z)' if following else r'"(?![^\t\r\n])'
+    tabs = {line.count("\t") for line in text.split("\n") if line}
+    a_row_a_line = len(tabs) == 1 and tabs != {0}
+    for match in re.finditer(f'{_QUOTED_CELL}{ending}|"', text + following):
+        if match.start() >= len(text):
+            break
+        if match[0] == '"' or (a_row_a_line and "\n" in match[0]):
+            return False
+    return True
+
+
+def _rows(source: Source, blocks: Iterator[bytes], delimiter: str, first: int) -> Rows:
+    """The rows that are not empty, from line `first` on."""
+    texts: Iterator[str] = (as_text(block) for _, block in whole_lines(blocks, source.place))
+    if delimiter != "\t":
+        yield from _parsed(source, texts, delimiter, 1, first, quoted=True)
+        return
+    line = 1
+    for text in texts:
+        quoted = False
+        if '"' in text:  # the first marks decide for the rest of the file
+            following = next(texts, "")
+            quoted = _uses_quotes(text, following)
+            rest = itertools.chain([text, following], texts)
+            yield from _parsed(source, rest, delimiter, line, first, quoted)
+            return
+        yield from _parsed(source, iter([text]), delimiter, line, first, quoted)
+        line += text.count("\n")
+
+
+def _parsed(
+    source: Source, texts: Iterator[str], delimiter: str, start: int, first: int, quoted: bool
+) -> Rows:
+    """Parse text that begins at line `start`, passing over the lines before `first`."""
+    line = max(start, first)
+    before, size = line - 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal size
+        every = itertools.chain.from_iterable(io.StringIO(text, newline="") for text in texts)
+        for text in itertools.islice(every, line - start, None):
+            size += len(text)
+            if size > limits.RECORD_BYTES:
+                raise too_long(source.place(line), "the row (is a quote left open?)")
+            yield text
+
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines(), delimiter=delimiter, quoting=quoting, strict=True)
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield line, row
+            line, size = before + reader.line_num + 1, 0
+    except csv.Error as error:
+        raise BpeToolsError(
+            f"{source.place(line)}: a quoted cell is not closed properly ({error}): "
+            'inside quotes, write a quotation mark twice, as in "a ""b"" c"'
+        ) from None
+
+
+def _fitted(rows: Rows, header: list[str], source: Source) -> Rows:
+    width = len(header)
+    while width > 1 and not header[width - 1].strip():
+        width -= 1  # a delimiter at the end of the header opens no column
+    for line, row in rows:
+        if len(row) > width and any(map(str.strip, row[width:])):
+            raise BpeToolsError(
+                f"{source.place(line)}: the row has {len(row)} cells but the header has {width}: "
+                "put quotes around a cell that holds the delimiter, or set delimiter"
+            )
+        if row != header or width == 1:  # files that were joined repeat their header
+            yield line, row + [""] * (len(header) - len(row))

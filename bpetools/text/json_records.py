@@ -1,0 +1,168 @@
+"""Records from JSON Lines, or from one JSON array of any length."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from bpetools import limits
+from bpetools.errors import BpeToolsError
+from bpetools.text.batch import Batch
+from bpetools.text.columns import Columns, choose, folded
+from bpetools.text.decoding import text_blocks
+from bpetools.text.json_values import FAILURES, check_depth, explained
+from bpetools.text.plain import too_long, whole_lines
+from bpetools.text.records import Record, as_text, record_batches
+from bpetools.text.source import Source, peek
+
+Rows = Iterator[tuple[int, dict[str, Any]]]  # each record after its line number
+_SAMPLE_ROWS = 1000  # the columns are those of the first records, up to this many
+_SAMPLE_CHARACTERS = 4 << 20
+_DECODER = json.JSONDecoder(parse_float=Decimal)  # so that a count such as 1.5e18 is exact
+_SPREAD = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)")  # an array, or objects over several lines
+_SPACE = re.compile(r"[ \t\n]*")
+
+
+def is_json_lines(head: bytes) -> bool:
+    return _SPREAD.match(head) is None
+
+
+def json_batches(source: Source, columns: Columns | None = None) -> Iterator[Batch]:
+    rows = json_rows(source)
+    if columns is None:
+        columns, rows = json_columns(source, rows)
+    if columns is not None:
+        yield from record_batches(_records(rows, columns), columns, source)
+
+
+def json_rows(source: Source) -> Rows:
+    """The records. A bare string or null stands for a record with only that text."""
+    head, blocks = peek(text_blocks(source))
+    by_line = source.start or is_json_lines(head)
+    for line, value in _by_line(blocks, source) if by_line else _Spread(blocks, source).values():
+        if isinstance(value, dict):
+            yield line, value
+        elif value is None or isinstance(value, str):
+            yield line, {} if value is None else {"text": value}
+        else:
+            raise BpeToolsError(
+                f"{source.place(line)}: a record must be an object or a string, not {value!s:.40}"
+            )
+
+
+def json_columns(source: Source, rows: Rows) -> tuple[Columns | None, Rows]:
+    """Choose columns by the first records, if there are any. Also returns every record."""
+    sample, size = [], 0
+    names: dict[str, bool] = {}  # whether the field is ever a string
+    for line, row in itertools.islice(rows, _SAMPLE_ROWS):
+        sample.append((line, row))
+        for name, value in row.items():
+            names[name] = names.get(name, False) or isinstance(value, str)
+        size += len(str(row))
+        if size > _SAMPLE_CHARACTERS:
+            break
+    if not sample:
+        return None, rows
+    textual = {name for name, is_text in names.items() if is_text}
+    return choose(list(names), textual, source.options, source.name), itertools.chain(sample, rows)
+
+
+def _records(rows: Rows, columns: Columns) -> Iterator[Record]:
+    text, counts = columns
+    for line, row in rows:
+        yield line, field(row, text), field(row, counts) if counts else None
+
+
+def field(row: dict[str, Any], name: str) -> Any:
+    """A record's value under a name, which it may spell a little differently from the others."""
+    if name in row:
+        return row[name]
+    return next((value for key, value in row.items() if folded(key) == folded(name)), None)
+
+
+def _by_line(blocks: Iterable[bytes], source: Source) -> Iterator[tuple[int, Any]]:
+    for first, block in whole_lines(blocks, source.place):
+        for line, text in enumerate(as_text(block).split("\n"), first):
+            text = text.removeprefix("\ufeff")  # files that were joined keep their marks
+            if text and not text.isspace():
+                try:
+                    value = check_depth(_DECODER.decode(text))
+                except FAILURES as error:
+                    raise BpeToolsError(source.place(line) + explained(error)) from None
+                yield line, value
+
+
+class _Spread:
+    """Reads values that do not keep to a line each, holding little more than one at a time."""
+
+    def __init__(self, blocks: Iterator[bytes], source: Source):
+        self.blocks, self.source = blocks, source
+        self.text, self.at = "", 0
+        self.line, self.column = 1, 0  # of `at`
+
+    def values(self) -> Iterator[tuple[int, Any]]:
+        if self._next() != "[":
+            while self._next():
+                yield self.line, self._value()
+            return
+        self._move(self.at + 1)
+        while self._next() != "]":
+            yield self.line, self._value()
+            if self._next() == ",":
+                self._move(self.at + 1)
+            elif self._next() != "]":
+                raise self._fault("a comma or the array's closing bracket is missing")
+        self._move(self.at + 1)
+        if self._next():
+            raise self._fault("there is more after the array")
+
+    def _move(self, to: int) -> None:
+        last = self.text.rfind("\n", self.at, to)
+        self.line += self.text.count("\n", self.at, to)
+        self.column = self.column + to - self.at if last < 0 else to - last - 1
+        self.at = to
+
+    def _extend(self) -> bool:
+        """Read at least as much again as is held, so that retries take linear time."""
+        parts, size = [self.text[self.at :]], 0
+        while size <= len(parts[0]) and (block := next(self.blocks, None)):
+            parts.append(as_text(block))
+            size += len(block)
+        if size:
+            self.text, self.at = "".join(parts), 0
+        return size > 0
+
+    def _next(self) -> str:
+        """Pass over white space. Returns the next character, or nothing at the end."""
+        while True:
+            space = _SPACE.match(self.text, self.at)
+            self._move(space.end() if space else self.at)
+            if self.at < len(self.text) or not self._extend():
+                return self.text[self.at : self.at + 1]
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.text, self.at)
+                check_depth(value)
+            except json.JSONDecodeError as error:
+                # What is only cut short fails in an open string, or within an escape of the end.
+                cut = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16
+                if cut and len(self.text) - self.at > limits.RECORD_BYTES:
+                    raise too_long(self.source.place(self.line), "the record") from None
+                if not (cut and self._extend()):
+                    self._move(error.pos)
+                    raise self._fault(error.msg.removesuffix(" at")) from None
+            except FAILURES as error:
+                raise BpeToolsError(self.source.place(self.line) + explained(error)) from None
+            else:
+                if end - self.at > limits.RECORD_BYTES:
+                    raise too_long(self.source.place(self.line), "the record")
+                self._move(end)
+                return value
+
+    def _fault(self, cause: str) -> BpeToolsError:
+        place = self.source.place(self.line)
+        return BpeToolsError(f"{place}, column {self.column + 1}: not valid JSON ({cause})")

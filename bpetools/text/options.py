@@ -1,0 +1,62 @@
+"""The settings that say how a file is read."""
+
+import codecs
+from dataclasses import dataclass
+
+from bpetools.errors import BpeToolsError, check_choice
+
+FORMATS = ("text", "jsonl", "parquet", "arrow", "csv", "tsv", "counts")
+DOCUMENTS = ("line", "paragraph", "record", "file")
+ERRORS = ("strict", "replace", "skip", "keep")
+NEWLINES = ("lf", "keep")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is also a config key, a keyword argument and a flag. None: as the file shows."""
+
+    format: str | None = None
+    column: str | None = None  # the text, or the word in a table of word counts
+    count_column: str | None = None
+    document: str | None = None
+    encoding: str | None = None  # for files with no byte order mark
+    errors: str = "strict"  # what becomes of bytes that are not valid in the encoding
+    newlines: str = "lf"
+    delimiter: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            check_choice("format", self.format, FORMATS)
+        if self.document is not None:
+            check_choice("document", self.document, DOCUMENTS)
+        check_choice("errors", self.errors, ERRORS)
+        check_choice("newlines", self.newlines, NEWLINES)
+        for setting in ("column", "count_column", "encoding", "delimiter"):
+            value = getattr(self, setting)
+            if value is not None and not (isinstance(value, str) and value):
+                raise BpeToolsError(f"{setting} must be a string that is not empty, not {value!r}")
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+        if self.delimiter in ("tab", "\\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (len(self.delimiter) > 1 or self.delimiter in '"\r\n'):
+            raise BpeToolsError(
+                f'delimiter must be one character, such as ";", or "tab", not {self.delimiter!r}'
+            )
+        if self.format == "text" and (self.column or self.count_column):
+            raise BpeToolsError('format = "text" has no columns: leave out column and count_column')
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)  # also refuses codecs that are not for text, such as base64
+        known = codecs.lookup(encoding).name not in ("idna", "punycode", "unicode-escape")
+    except (LookupError, ValueError):
+        known = False
+    if not known:
+        raise BpeToolsError(
+            f'unknown encoding "{encoding}" (use a name such as utf-8, utf-16-le or cp1252)'
+        )
+
+
+DEFAULTS = ReadOptions()
