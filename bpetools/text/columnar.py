@@ -61,6 +61,11 @@ class Columnar:
         else:
             yield from self.arrow or ()
 
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for part in self.parts(self.schema.names):
+            part.validate(full=True)  # Arrow follows damaged offsets without looking
+            yield from part.to_pylist()
+
 
 @contextlib.contextmanager
 def open_columnar(source: Source, format: str) -> Iterator[Columnar]:
@@ -107,6 +112,7 @@ def columnar_batches(
 
 
 def _part_batches(part: Any, columns: Columns, row: int, cleaner: "Cleaner") -> Iterator[Batch]:
+    part.validate()
     texts = as_binary(part[columns.text])
     skipped, rows, weights = texts.null_count, np.arange(len(texts)), None
     if skipped:
@@ -169,7 +175,7 @@ def array_batches(array: Any) -> Iterator[Batch]:
 
 
 class Cleaner:
-    """Applies the size limit and the settings for encoding and line ends to a column's cells."""
+    """Applies the size limit and the settings for errors and newlines to a column's cells."""
 
     def __init__(self, source: Source, convert: bool):
         self.source, self.convert, self.warned = source, convert, False

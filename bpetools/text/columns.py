@@ -13,7 +13,7 @@ COUNT_NAMES = {"count", "counts", "frequency", "freq", "occurrences", "weight"}
 _LABEL = re.compile(
     r"(?:.*_)?(?:id|ids|idx|index|key|url|uri|date|timestamp)|#|row|line|number|rank|"
     r"(?:line|row|sentence)_(?:no|number)|unnamed.*|index_level_\d+|has_.*|"
-    r"lang|language|label|source|domain|topic|split|title|category|notes?|comments?|"
+    r"lang|language|label|domain|topic|split|title|category|notes?|comments?|"
 )
 
 
@@ -73,7 +73,6 @@ def _obvious_text(names: Sequence[str], textual: Collection[str], where: str) ->
         [name for name in names if folded(name) in TEXT_NAMES | WORD_NAMES and name in textual],
         [name for name in names if folded(name) in WORD_NAMES and len(names) <= 2],
         [name for name in names if name in textual and not is_label(name)],
-        list(names),
     ):
         if len(found) == 1:
             return found[0]

@@ -5,7 +5,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bpetools import limits
@@ -21,6 +21,21 @@ _TITLE_ROWS = 20  # at most this many stand above the header
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,_'’\s]*(?:[eE][+-]?\d+|[kKM%])?\s*")
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')  # a first line that Excel understands
 _QUOTED_CELL = r'(?<![^\t\r\n])"[^"]*(?:""[^"]*)*'
+
+
+class _Dialect(NamedTuple):
+    delimiter: str
+    spaced: bool  # a space follows each delimiter, and is no part of the cell
+    quoted: bool = True
+
+    def reader(self, lines: Iterable[str], strict: bool) -> Any:
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            skipinitialspace=self.spaced and self.delimiter != " ",
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            strict=strict,
+        )
 
 
 class Table(NamedTuple):
@@ -49,7 +64,9 @@ def read_table(
         for score, line in _headers(sample, delimiter, familiar)
     ]
     _, delimiter, line = max(candidates, key=lambda c: c[0], default=(0, delimiters[0], 1))
-    rows = _rows(source, blocks, delimiter, line)
+    written = "".join(itertools.islice(io.StringIO(sample, newline=""), line - 1, line))
+    spaced = 0 < written.count(delimiter) == written.count(delimiter + " ")
+    rows = _rows(source, blocks, _Dialect(delimiter, spaced), line)
     for line, header in rows:
         return Table(header, line, _fitted(rows, header, source))
     return None
@@ -59,12 +76,8 @@ def _headers(
     sample: str, delimiter: str, familiar: Callable[[str], bool]
 ) -> Iterator[tuple[tuple[float, ...], int]]:
     """Score each row that could be the header under a delimiter. Yields its line too."""
-    literal = delimiter == "\t" and not _uses_quotes(sample, "")
-    reader = csv.reader(
-        io.StringIO(sample, newline=""),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-    )
+    dialect = _Dialect(delimiter, True, delimiter != "\t" or _uses_quotes(sample, ""))
+    reader = dialect.reader(io.StringIO(sample, newline=""), strict=False)
     rows, line = [], 1
     with contextlib.suppress(csv.Error):
         for row in reader:
@@ -103,27 +116,26 @@ def _uses_quotes(text: str, following: str) -> bool:
     return True
 
 
-def _rows(source: Source, blocks: Iterator[bytes], delimiter: str, first: int) -> Rows:
+def _rows(source: Source, blocks: Iterator[bytes], dialect: _Dialect, first: int) -> Rows:
     """The rows that are not empty, from line `first` on."""
     texts: Iterator[str] = (as_text(block) for _, block in whole_lines(blocks, source.place))
-    if delimiter != "\t":
-        yield from _parsed(source, texts, delimiter, 1, first, quoted=True)
+    if dialect.delimiter != "\t":
+        yield from _parsed(source, texts, dialect, 1, first)
         return
     line = 1
     for text in texts:
-        quoted = False
         if '"' in text:  # the first marks decide for the rest of the file
             following = next(texts, "")
-            quoted = _uses_quotes(text, following)
+            dialect = dialect._replace(quoted=_uses_quotes(text, following))
             rest = itertools.chain([text, following], texts)
-            yield from _parsed(source, rest, delimiter, line, first, quoted)
+            yield from _parsed(source, rest, dialect, line, first)
             return
-        yield from _parsed(source, iter([text]), delimiter, line, first, quoted)
+        yield from _parsed(source, iter([text]), dialect, line, first)
         line += text.count("\n")
 
 
 def _parsed(
-    source: Source, texts: Iterator[str], delimiter: str, start: int, first: int, quoted: bool
+    source: Source, texts: Iterator[str], dialect: _Dialect, start: int, first: int
 ) -> Rows:
     """Parse text that begins at line `start`, passing over the lines before `first`."""
     line = max(start, first)
@@ -138,8 +150,7 @@ def _parsed(
                 raise too_long(source.place(line), "the row (is a quote left open?)")
             yield text
 
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines(), delimiter=delimiter, quoting=quoting, strict=True)
+    reader = dialect.reader(lines(), strict=True)
     try:
         for row in reader:
             if any(map(str.strip, row)):

@@ -51,7 +51,7 @@ _SCRIPTS = {
 _TWO_SCRIPTS = {"ace", "bjn", "cmn", "kas", "knc", "min", "srp", "taq", "zho"}
 _RARER_SCRIPT = {"arb_Latn", "ben_Latn", "hin_Latn", "tam_Latn", "tel_Latn", "urd_Latn", "uzn_Cyrl"}
 _UNSPACED = {"Hans", "Hant", "Hani", "Jpan", "Thai", "Laoo", "Khmr", "Mymr", "Tibt"}
-_CODE = re.compile(r"[a-z]{2,3}(?:[-_][a-z]{2,4})?", re.IGNORECASE)
+_CODE = re.compile(r"[a-z]{2}|[a-z]{2,3}[-_ ](?:[a-z]{2}|[a-z]{4})(?:[-_]\w+)?", re.IGNORECASE)
 
 
 def language_name(code: str) -> str:
@@ -71,4 +71,4 @@ def has_spaces(code: str) -> bool:
 
 def looks_like_language(name: str) -> bool:
     """Whether a column's name has the form of a language's code, or is its English name."""
-    return _CODE.fullmatch(name) is not None or name.title() in _NAMES.values()
+    return bool(_CODE.fullmatch(name)) or name.lower() in _NAMES or name.title() in _NAMES.values()

@@ -1,12 +1,13 @@
 """Parallel text as one table, with a column for each language."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.text.batch import utf8
-from bpetools.text.columns import folded, is_label
+from bpetools.text.columns import folded, is_label, listed
 from bpetools.text.decoding import text_blocks, to_lf
 from bpetools.text.delimited import is_number, read_table
 from bpetools.text.json_records import json_rows
@@ -35,8 +36,7 @@ def read_columns(
         from bpetools.text.columnar import open_columnar
 
         with open_columnar(source, format) as file:
-            parts = file.parts(file.schema.names)
-            cells = _record_cells(row for part in parts for row in part.to_pylist())
+            cells = _record_cells(file.rows())
     else:
         raise BpeToolsError(
             f"{source.name}: parallel text is a folder with a file for each language, or a table "
@@ -44,8 +44,23 @@ def read_columns(
         )
     article = next((name for name in cells if _ARTICLE.fullmatch(folded(name))), None)
     ids = [b"" if c is None else utf8(str(c)) for c in cells[article]] if article else None
-    languages = [name for name in cells if _is_language(name, cells)]
-    return {_PREFIX.sub("", name): _lines(name, cells[name], source) for name in languages}, ids
+    cells = {_PREFIX.sub("", name): column for name, column in cells.items()}
+    return {name: _lines(name, cells[name], source) for name in _languages(cells, source)}, ids
+
+
+def _languages(cells: Cells, source: Source) -> list[str]:
+    """The columns of text; of those, the ones that are named as languages if most are."""
+    names = [name for name in cells if _is_language(name, cells)]
+    others = [name for name in names if not looks_like_language(name)]
+    if not 0 < len(others) < len(names) / 2:
+        return names
+    warnings.warn(
+        f"{source.name}: not taken for languages: {listed(others)}. "
+        "To include a column, name it with a code such as eng_Latn",
+        BpeToolsWarning,
+        stacklevel=2,
+    )
+    return [name for name in names if name not in others]
 
 
 def _is_language(name: str, cells: Cells) -> bool:
@@ -55,8 +70,6 @@ def _is_language(name: str, cells: Cells) -> bool:
         return not filled and looks_like_language(name) and not is_label(name)
     if name == "id":  # also the code of Indonesian
         return sum(" " in str(text).strip() for text in texts) > len(filled) / 2
-    if folded(name) == "source":
-        return "target" in map(folded, cells)
     return not is_label(name) and not _ARTICLE.fullmatch(folded(name))
 
 
@@ -99,7 +112,7 @@ def _record_cells(records: Iterable[dict[str, Any]]) -> Cells:
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     """A record with the languages of a `translation` object among its own fields."""
-    row = {}
+    row: dict[str, Any] = {}
     for name, value in record.items():
         if folded(name) in ("translation", "translations") and isinstance(value, dict):
             row |= value

@@ -19,8 +19,8 @@ _GLOB = re.compile(r"[*?[]")
 _STRAY = re.compile(
     r"\..*|~\$.*|.*~|__MACOSX|__pycache__|_SUCCESS|_(?:common_)?metadata|thumbs\.db|desktop\.ini"
     r"|dataset_(?:infos?|dict)\.json|state\.json|.*\.(?:md5|sha1|sha256|crc)|(?:md5|sha\d+)sums"
-    r"|(?:read_?me|licen[cs]e|copying|changelog|citation)(?:[-_.][\w.-]{0,16})?"
-    r"|(?-i:(?:NOTICE|AUTHORS|CONTRIBUTING|SECURITY)(?:\.\w+)?)",
+    r"|(?:read_?me|licen[cs]e|copying|changelog|citation)(?:\.(?:md|txt|rst|html|pdf|cff|bib))?"
+    r"|(?-i:(?:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTING|SECURITY)(?:[-_.].*)?)",
     re.IGNORECASE,
 )
 _CHECKSUM_KEYS = ("sha256", "blob_id", "md5Hash", "crc32c", "ETag", "etag")
@@ -78,7 +78,7 @@ def _local_files(path: str, pattern: PathLike, base: PathLike | None) -> list[st
     relative = os.path.expanduser(pattern)
     matches = glob.glob(relative, root_dir=root, recursive=True)
     found: list[str] = []
-    for match in (locate(match, root) for match in matches):
+    for match in (os.path.abspath(os.path.join(root, match)) for match in matches):
         if os.path.isdir(match):
             found += _walk(match)
         elif _glob_takes(relative, os.path.basename(match)):

@@ -2,9 +2,10 @@
 
 import itertools
 import re
+import warnings
 from collections.abc import Iterator
 
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.text.batch import Batch
 from bpetools.text.columns import (
     COUNT_NAMES,
@@ -19,10 +20,11 @@ from bpetools.text.columns import (
 from bpetools.text.decoding import text_blocks
 from bpetools.text.delimited import is_number, read_table
 from bpetools.text.plain import whole_lines
-from bpetools.text.records import Record, as_text, record_batches
+from bpetools.text.records import Record, as_text, record_batches, weight_of
 from bpetools.text.source import Source, peek
 
 _SAMPLE_ROWS = 20
+_TOTALS = ("total", "total:", "totals", "grand_total", "sum")
 _WORD_COUNTS = Columns("word", "count")
 
 
@@ -52,9 +54,29 @@ def _delimited_batches(source: Source, blocks: Iterator[bytes], usual: str) -> I
     else:
         columns = _columns(header, [row for _, row in sample], source)
     text, count = header.index(columns.text), header.index(columns.counts or columns.text)
-    yield from record_batches(
-        ((n, row[text] or None, row[count]) for n, row in rows), columns, source
-    )
+    records: Iterator[Record] = ((line, row[text] or None, row[count]) for line, row in rows)
+    if columns.counts:
+        records = _without_total(records, source)
+    yield from record_batches(records, columns, source)
+
+
+def _without_total(records: Iterator[Record], source: Source) -> Iterator[Record]:
+    """Leave out a spreadsheet's last row, where it is named as a total and is the others' sum."""
+    held: Record | None = None
+    total = 0
+    for line, word, count in records:
+        if held:
+            yield held
+            total += 0 if held[1] is None else weight_of(held[2], held[0], source.place)
+        held = line, word, count
+    if held is None:
+        return
+    line, word, count = held
+    if folded(str(word)) in _TOTALS and weight_of(count, line, source.place) == total:
+        message = f'{source.place(line)}: left out "{word}", as it is the sum of the other counts'
+        warnings.warn(message, BpeToolsWarning, stacklevel=2)
+    else:
+        yield held
 
 
 def _is_headless_counts(rows: list[list[str]], source: Source) -> bool:
