@@ -1,6 +1,7 @@
 """From stored bytes to UTF-8: byte order marks, encodings, invalid bytes and line ends."""
 
 import codecs
+import contextlib
 import itertools
 import os
 import re
@@ -33,6 +34,7 @@ _BINARY = {
     rb"PAR1\x15": 'Parquet: set format = "parquet"',
     rb"version https://git-lfs\.github\.com/spec/v1\s+oid ": "a Git LFS pointer: run git lfs pull",
 }
+_STEP_BYTES = 1 << 14
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\v\f\r\x1b"))
 
 
@@ -134,7 +136,7 @@ def _validated(source: Source, blocks: Iterator[bytes], _: str, offset: int) -> 
     for block in blocks:
         final, block = not block, held + block
         try:
-            used = len(block) if block.isascii() else codecs.utf_8_decode(block, None, final)[1]
+            used = _whole_characters(block, final)
             clean = block[:used]
         except UnicodeDecodeError as error:
             if source.options.errors == "strict":
@@ -147,6 +149,19 @@ def _validated(source: Source, blocks: Iterator[bytes], _: str, offset: int) -> 
                 warned = True
         held, offset = block[used:], offset + used
         yield clean
+
+
+def _whole_characters(block: bytes, final: bool) -> int:
+    """The length of a block less a character that is cut short. Raises if it is not UTF-8."""
+    if block.isascii():
+        return len(block)
+    # One wide character slows the decoding of all that follows it, so decode in short steps.
+    view, at = memoryview(block), 0
+    with contextlib.suppress(UnicodeDecodeError):
+        while len(block) - at > _STEP_BYTES:
+            at += codecs.utf_8_decode(view[at : at + _STEP_BYTES], None, False)[1]
+        return at + codecs.utf_8_decode(view[at:], None, final)[1]
+    return codecs.utf_8_decode(block, None, final)[1]  # fails again, with the block's own offset
 
 
 def _transcoded(

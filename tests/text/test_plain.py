@@ -84,6 +84,13 @@ def test_error_policies_match_python(documents, data, block):
     assert documents("a.txt", data, block, errors="keep") == [data]
 
 
+def test_a_fault_deep_in_a_large_block_is_placed_exactly(documents):
+    data = "語".encode() * 20_000
+    assert documents("a.txt", data) == [data]
+    with pytest.raises(BpeToolsError, match="line 1, byte offset 60000: "):
+        documents("a.txt", data + b"\xff" + data)
+
+
 def test_changed_bytes_give_one_warning(documents):
     with pytest.warns(BpeToolsWarning, match="a.txt: invalid bytes were skipped") as caught:
         assert documents("a.txt", b"a\xff" * 9, 4, errors="skip") == [b"a" * 9]
