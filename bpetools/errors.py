@@ -52,3 +52,14 @@ def missing_extra(package: str, extra: str, purpose: str) -> BpeToolsError:
         f'{purpose} needs the package {package}: run pip install ".[{extra}]" '
         "in the bpetools checkout"
     )
+
+
+def check_version(where: object, what: str, version: object, newest: int) -> None:
+    """Refuse a stored file whose format this release does not know."""
+    if isinstance(version, bool) or not isinstance(version, int) or version < 1:
+        raise BpeToolsError(f"{where}: {what} with no valid format version")
+    if version > newest:
+        raise BpeToolsError(
+            f"{where}: {what} in format version {version}, which is newer than this bpetools "
+            f"reads (up to {newest}): upgrade bpetools"
+        )

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and where cached work lives."""
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,3 +51,14 @@ def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("bpetools", appauthor=False)
+
+
+def seal(content: bytes) -> bytes:
+    """Put a checksum before a cache entry."""
+    return hashlib.sha256(content).digest() + content
+
+
+def unseal(entry: bytes) -> bytes | None:
+    """The content of a cache entry, or None if it is damaged."""
+    checksum, content = entry[:32], entry[32:]
+    return content if hashlib.sha256(content).digest() == checksum else None

@@ -1,0 +1,1 @@
+"""Pieces to corpora: distinct words with weights, and mixes of them."""

@@ -1,0 +1,157 @@
+"""Distinct words with their weights, and the counter that gathers them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools import limits
+from bpetools.errors import BpeToolsError
+from bpetools.kernels import words as table
+from bpetools.kernels.machine import PADDING, padded
+from bpetools.kernels.vocabulary import concatenate
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.text.batch import Batch
+from bpetools.threads import share
+
+_NOT_GIVEN = np.zeros(0, np.int64)
+_WORDS_PER_CALL = 1 << 21
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Words(NamedTuple):
+    """Word i is `text[bounds[i] : bounds[i + 1]]`. Words are distinct, in order of first sight."""
+
+    text: np.ndarray  # uint8, padded
+    bounds: np.ndarray  # int32
+    weights: np.ndarray  # int64, positive
+
+    @property
+    def size(self) -> int:
+        """The bytes of the text that was counted."""
+        return int(np.diff(self.bounds) @ self.weights)
+
+    def select(self, chosen: np.ndarray) -> "Words":
+        """The words at these indices."""
+        bounds = np.zeros(len(chosen) + 1, np.int32)
+        np.cumsum(np.diff(self.bounds)[chosen], out=bounds[1:])
+        text = np.zeros(bounds[-1] + PADDING, np.uint8)
+        offsets = self.bounds.astype(np.int64)
+        concatenate(read_only(self.text), offsets, chosen.astype(np.int32), text)
+        return Words(read_only(text), bounds, self.weights[chosen])
+
+
+NO_WORDS = Words(padded(b""), np.zeros(1, np.int32), _NOT_GIVEN)
+
+
+class Counter:
+    """Adds up words. Each keeps the earliest place where it was seen, which fixes their order."""
+
+    def __init__(self) -> None:
+        self.table = table.new_table(1 << 12, 1 << 12)
+        self.size = 0.0  # weighted bytes so far, to refuse counts that int64 cannot hold
+        self.skipped = 0
+
+    @property
+    def memory(self) -> int:
+        """The bytes that the table takes."""
+        return self.table.slots.nbytes + 8 * int(self.table.used[table.SPELLED])
+
+    def add(
+        self,
+        text: np.ndarray,
+        bounds: np.ndarray,
+        weights: np.ndarray = _NOT_GIVEN,
+        places: np.ndarray = _NOT_GIVEN,
+        origin: int = 0,
+    ) -> None:
+        """Count pieces; see `kernels.words.count_words`."""
+        self.size += float(np.diff(bounds) @ weights.astype(float) if len(weights) else bounds[-1])
+        check_weight(self.size)
+        text, done, count = read_only(text), 0, len(bounds) - 1
+        while done < count:
+            size = int(bounds[min(done + table.GROUP, count)] - bounds[done])
+            self.table = table.with_room(self.table, size)
+            some = bounds[: done + _WORDS_PER_CALL + 1]
+            done = table.count_words(self.table, text, some, weights, places, origin, done)
+            words, spelled = self.table.used.tolist()
+            if 8 * (spelled - 2 * words) + words > limits.CORPUS_SYMBOLS:  # a bound from below
+                raise too_many_words()
+
+    def add_batch(self, pretokenizer: Pretokenizer, batch: Batch, number: int) -> None:
+        """Count a batch, the `number`th of its stream."""
+        pieces, weights = pretokenizer.split(batch, allow_special=True), _NOT_GIVEN
+        if batch.weights is not None:
+            weights = np.repeat(batch.weights, np.diff(pieces.documents))
+        self.add(pieces.text, pieces.bounds, weights, origin=number << 32)
+        self.skipped += batch.skipped
+
+    def absorb(self, other: "Counter") -> None:
+        words, places = other._list(ordered=False)
+        other.table = table.new_table(1, 0)  # freed before ours grows
+        self.add(*words, places)
+        self.skipped += other.skipped
+
+    def words(self) -> Words:
+        words = self._list(ordered=True)[0]
+        return words if words.weights.all() else words.select(np.flatnonzero(words.weights))
+
+    def _list(self, ordered: bool) -> tuple[Words, np.ndarray]:
+        count, spelled = self.table.used.tolist()
+        slots, places = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
+        table.list_slots(self.table.slots, slots, places)
+        slots, places = slots[:count], places[:count]
+        if ordered:
+            slots = slots[places.argsort()]
+        text = np.zeros(table.SHORT * count + 8 * spelled + PADDING, np.uint8)
+        bounds, weights = np.empty(count + 1, np.int64), np.empty(count, np.int64)
+        table.spell_words(self.table, slots, text, bounds, weights)
+        if bounds[-1] + count > limits.CORPUS_SYMBOLS:
+            raise too_many_words()
+        text = read_only(text[: bounds[-1] + PADDING])
+        return Words(text, bounds.astype(np.int32), weights), places
+
+
+def count_batches(
+    pretokenizer: Pretokenizer, batches: Iterable[Batch], threads: int | None
+) -> tuple[Words, int]:
+    """The words of batches that can each be split alone, and the number of records skipped."""
+
+    def count(numbered: Iterable[tuple[int, Batch]]) -> Counter:
+        counter = Counter()
+        for number, batch in numbered:
+            counter.add_batch(pretokenizer, batch, number)
+        return counter
+
+    total, *others = share(count, batches, threads)
+    for other in others:
+        total.absorb(other)
+    return total.words(), total.skipped
+
+
+def add_words(parts: Iterable[Words]) -> Words:
+    """The sum of several tables of words."""
+    counter = Counter()
+    for number, words in enumerate(parts):
+        counter.add(*words, origin=number << 32)
+    return counter.words()
+
+
+def check_weight(size: float) -> None:
+    if size > limits.WEIGHT:
+        raise BpeToolsError(
+            f"the counts stand for {size:.3g} bytes of text, above the limit of "
+            f"{limits.WEIGHT:.3g} that keeps 64-bit pair counts exact; scale them down"
+        )
+
+
+def too_many_words() -> BpeToolsError:
+    return BpeToolsError(
+        f"the distinct words take more than the limit of {limits.CORPUS_SYMBOLS:,} bytes; "
+        "drop rare words with min_count, or use less text"
+    )

@@ -1,0 +1,82 @@
+"""Our own model file: versioned JSON that holds any tokenizer. docs/formats.md lists its keys."""
+
+import json
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from bpetools.corpus.alphabet import Alphabet
+from bpetools.errors import BpeToolsError, check_integer, check_version
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.tokenizer.model import Model, Vocabulary, listed_model, trained_model
+
+NAME = "bpetools"
+VERSION = 1
+
+
+def dumps(model: Model) -> str:
+    """The file's text, with one key on each line."""
+    document: dict[str, Any] = {
+        "format": NAME,
+        "version": VERSION,
+        "pretokenizer": model.pretokenizer.to_json(),
+        "alphabet": asdict(model.alphabet),
+        "dropout": model.dropout,
+        "training": model.training,
+        "merges": model.merges.tolist(),
+        "counts": None if model.counts is None else model.counts.tolist(),
+    }
+    if not model.derived:
+        document["vocabulary"] = {
+            "whole_words": model.whole_words,
+            "sweep": model.sweep,
+            "byte_ids": model.byte_ids.tolist(),
+            "added_ids": model.added_ids,
+            "ends_word": np.flatnonzero(model.vocabulary.ends_word).tolist(),
+            "results": model.results.tolist(),
+            "tokens": [token.decode("latin-1") for token in model.vocabulary.tokens()],
+        }
+    lines = (
+        f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in document.items()
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def from_json(document: dict[str, Any]) -> Model:
+    """The model that a parsed file describes."""
+    check_version("version", "a model", document.get("version"), VERSION)
+    try:
+        return _model(document)
+    except KeyError as error:
+        raise BpeToolsError(f"the model is damaged: it lacks the key {error}") from error
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise BpeToolsError(
+            f"the model is damaged: a value has the wrong type ({error})"
+        ) from error
+
+
+def _model(document: dict[str, Any]) -> Model:
+    pretokenizer = Pretokenizer.from_json(document["pretokenizer"])
+    alphabet, merges = Alphabet(**document["alphabet"]), document["merges"]
+    training, dropout = dict(document["training"]), document["dropout"]
+    if training.get("algorithm") == "superbpe":
+        check_integer("training.transition", training["transition"], 1)
+    if "vocabulary" not in document:
+        counts = None if document["counts"] is None else np.array(document["counts"], np.int64)
+        return trained_model(pretokenizer, alphabet, merges, counts, training, dropout)
+    listed = document["vocabulary"]
+    tokens = [token.encode("latin-1") for token in listed["tokens"]]
+    model = listed_model(
+        pretokenizer,
+        Vocabulary.of(tokens, listed["ends_word"]),
+        merges,
+        listed["results"],
+        listed["added_ids"],
+        alphabet=None if alphabet == Alphabet() else alphabet,
+        byte_ids=listed["byte_ids"],
+        whole_words=listed["whole_words"],
+        sweep=listed["sweep"],
+        dropout=dropout,
+    )
+    return replace(model, training=training)

@@ -1,0 +1,58 @@
+"""Compiled kernels on disk.
+
+Numba's own cache goes stale when a callee in another file changes, and fails on a damaged entry or
+a read-only install. This one is keyed on every kernel source, verifies an entry before loading it,
+and treats any trouble as a miss.
+"""
+
+import contextlib
+import functools
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+from bpetools.errors import BpeToolsError
+from bpetools.files import cache_folder, seal, unseal, write_file
+from bpetools.progress import compiling
+
+
+@functools.cache
+def _build() -> str:
+    """A name for these kernel sources under this Python, NumPy and Numba."""
+    versions = (sys.version, np.__version__, numba.__version__, numba.config.BOUNDSCHECK)
+    digest = hashlib.sha256(repr(versions).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class KernelCache(NullCache):
+    """Holds one kernel's machine code, in a file for each signature and processor."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.name = f"{function.__module__}.{function.__name__}"
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        variant = hashlib.sha256(repr((signature, codegen.magic_tuple())).encode()).hexdigest()
+        return cache_folder() / "kernels" / _build() / f"{self.name}.{variant[:16]}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Loading needs none of the compiler's registries, whose import is most of a second.
+        with contextlib.suppress(OSError):
+            if entry := unseal(self._path(sig, target_context.codegen()).read_bytes()):
+                return CompileResult._rebuild(target_context, *pickle.loads(entry))
+        compiling()
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        with contextlib.suppress(BpeToolsError):
+            write_file(self._path(sig, cres.codegen), seal(dumps(cres._reduce())))

@@ -1,0 +1,203 @@
+"""The merge loop. A step costs time in proportion to its pair's occurrences, whatever the words.
+
+Every pair that a merge destroys or creates has one of the merged tokens on one side and a
+neighbour on the other. So a step tallies its changes in an array indexed by neighbour, and goes to
+the hash table once for each distinct neighbour.
+"""
+
+from typing import NamedTuple
+
+from bpetools.kernels.jit import Array, inline, kernel
+from bpetools.kernels.machine import item, prefetch, put
+from bpetools.kernels.pairs import (
+    BLOCK_BITS,
+    CLOSES,
+    COUNT,
+    FACTS,
+    GAP,
+    LISTED,
+    OPENS,
+    ORIGIN,
+    PAIR,
+    PAIRS,
+    SIZE,
+    START,
+    TOTAL,
+    WANTED,
+    WORDS,
+    Index,
+    Policy,
+    Text,
+    add,
+    best_pair,
+    enter,
+    home_of,
+    key_of,
+    pair_of,
+    slot_of,
+    words_in,
+)
+
+LEFT, RIGHT, FREQUENCY, REPLACED, RECORD = range(5)  # a merge's fields in the log, and their number
+EXHAUSTED = -1  # as the room WANTED: no pair is left
+
+_ON_LEFT, _ON_RIGHT = 0, 1
+_AHEAD = 16  # occurrences between a prefetch and its use
+_WORK_PER_CALL = 1 << 21  # occurrences, after which Ctrl-C and the progress bar get a turn
+_UNLISTED = -1
+
+
+class Tally(NamedTuple):
+    """The changes of one step. A side is 2 * neighbour + (_ON_LEFT or _ON_RIGHT)."""
+
+    weights: Array  # int64 per side, 0 between steps
+    sizes: Array  # int32 per side, 0 between steps: its occurrences, then its list's next item
+    sides: Array  # int32: those touched
+    notes: Array  # int32: the side and position of each occurrence of a new pair
+
+
+@inline
+def _note(tally: Tally, notes: int, touched: int, side: int, at: int, weight: int) -> int:
+    """Record an occurrence of a new pair, and return the number of sides touched."""
+    put(tally.notes, 2 * notes, side)
+    put(tally.notes, 2 * notes + 1, at)
+    add(tally.weights, side, weight)
+    put(tally.sides, touched, side)
+    return touched + (add(tally.sizes, side, 1) == 0)
+
+
+@inline
+def _replace(
+    text: Text, tally: Tally, places: Array, left: int, right: int, new: int
+) -> tuple[int, int, int]:
+    """Replace a pair at its places; return the weight replaced, notes made and sides touched."""
+    symbols, left_span, span = text.symbols, item(text.spans, left), item(text.spans, new)
+    replaced, notes, touched = 0, 0, 0
+    for occurrence in range(len(places)):
+        coming = item(places, min(occurrence + _AHEAD, len(places) - 1))
+        prefetch(symbols, coming - 1)
+        prefetch(symbols, coming + span)
+        prefetch(text.weights, coming >> BLOCK_BITS)
+        at = item(places, occurrence)
+        if item(symbols, at) != left or item(symbols, at + left_span) != right:
+            continue
+        weight = item(text.weights, at >> BLOCK_BITS)
+        replaced += weight
+        put(symbols, at + left_span, GAP)
+        put(symbols, at, new)
+        put(symbols, at + span - 1, new)
+        before, after = item(symbols, at - 1), item(symbols, at + span)
+        if before != GAP:
+            start = at - item(text.spans, before)
+            touched = _note(tally, notes, touched, 2 * before + _ON_LEFT, start, weight)
+            notes += 1
+        # If the pair follows at once, that occurrence notes the join as its own left side.
+        if after != GAP and (after != left or item(symbols, at + span + left_span) != right):
+            touched = _note(tally, notes, touched, 2 * after + _ON_RIGHT, at, weight)
+            notes += 1
+    return replaced, notes, touched
+
+
+@inline
+def _keys_of(side: int, left: int, right: int, new: int) -> tuple[int, int]:
+    """The pair that a side loses, and the one that it gains."""
+    neighbour = side >> 1
+    if side & _ON_RIGHT:
+        return key_of(right, neighbour), key_of(new, neighbour)
+    return key_of(right if neighbour == new else neighbour, left), key_of(neighbour, new)
+
+
+@inline
+def _merge(text: Text, index: Index, policy: Policy, tally: Tally, slot: int, new: int) -> int:
+    """Merge the pair in a slot throughout the corpus, and return the weight replaced."""
+    pairs, start = index.pairs, item(index.pairs, slot + START)
+    left, right = pair_of(item(pairs, slot))
+    places = index.lists[start : start + item(pairs, slot + SIZE)]
+    replaced, notes, touched = _replace(text, tally, places, left, right, new)
+    for turn in range(touched):
+        coming = item(tally.sides, min(turn + _AHEAD // 2, touched - 1))
+        prefetch(pairs, home_of(pairs, _keys_of(coming, left, right, new)[0]))
+        side = item(tally.sides, turn)
+        lost, gained = _keys_of(side, left, right, new)
+        weight, loser, cursor = item(tally.weights, side), slot_of(pairs, lost), _UNLISTED
+        if item(pairs, loser):
+            add(pairs, loser + COUNT, -weight)
+        if weight >= index.floor:  # a count only falls after this step, so a rare pair stays rare
+            cursor = enter(index, policy, text.spans, gained, weight, item(tally.sizes, side))
+        put(tally.sizes, side, cursor)
+    for note in range(notes):
+        side = item(tally.notes, 2 * note)
+        if item(tally.sizes, side) != _UNLISTED:
+            put(index.lists, add(tally.sizes, side, 1), item(tally.notes, 2 * note + 1))
+    for turn in range(touched):
+        put(tally.weights, item(tally.sides, turn), 0)
+        put(tally.sizes, item(tally.sides, turn), 0)
+    put(pairs, slot + COUNT, 0)
+    return replaced
+
+
+@inline
+def _describe(text: Text, facts: Array, left: int, right: int, new: int) -> None:
+    put(text.spans, new, item(text.spans, left) + item(text.spans, right))
+    put(facts, new * FACTS + WORDS, words_in(facts, left, right))
+    put(facts, new * FACTS + OPENS, item(facts, left * FACTS + OPENS))
+    put(facts, new * FACTS + CLOSES, item(facts, right * FACTS + CLOSES))
+
+
+@inline
+def _has_room(index: Index, tally: Tally, size: int, new: int) -> bool:
+    """Whether a pair with a list of that size can be merged: each place makes two pairs at most."""
+    pairs = item(index.meters, PAIRS) + 2 * min(size, new + 1)
+    listed = item(index.meters, LISTED) + 2 * size
+    return (
+        3 * PAIR * pairs <= 2 * len(index.pairs)
+        and listed <= len(index.lists)
+        and 4 * size <= len(tally.notes)
+    )
+
+
+@kernel
+def learn(
+    text: Text,
+    index: Index,
+    policy: Policy,
+    tally: Tally,
+    log: Array,
+    base: int,
+    done: int,
+    given: int,
+    stop: int,
+) -> int:
+    """Make merges from number `done` towards `stop`, and return how many are then made.
+
+    Merge n makes token `base + n`. Those before `given` are read from the log; the rest are chosen
+    and written to it. If it stops for want of room or of pairs, WANTED says so.
+    """
+    work = 0
+    put(index.meters, WANTED, 0)
+    while done < stop and work < _WORK_PER_CALL:
+        record, new = done * RECORD, base + done
+        key = key_of(item(log, record + LEFT), item(log, record + RIGHT))
+        if done >= given:
+            key = best_pair(index, policy, text.spans)
+        slot = slot_of(index.pairs, key)
+        count, size = item(index.pairs, slot + COUNT), item(index.pairs, slot + SIZE)
+        exhausted = done >= given and count < policy.min_count
+        if exhausted or not _has_room(index, tally, size, new):
+            put(index.meters, WANTED, EXHAUSTED if exhausted else max(size, 1))
+            break
+        left, right = pair_of(key)
+        _describe(text, policy.facts, left, right, new)
+        replaced = 0
+        if count:
+            origin = item(index.lists, item(index.pairs, slot + START))
+            put(policy.facts, new * FACTS + ORIGIN, origin)
+            replaced = _merge(text, index, policy, tally, slot, new)
+        add(index.meters, TOTAL, -replaced)
+        if done >= given:
+            put(log, record + LEFT, left)
+            put(log, record + RIGHT, right)
+            put(log, record + FREQUENCY, count)
+            put(log, record + REPLACED, replaced)
+        done, work = done + 1, work + size + 1
+    return done

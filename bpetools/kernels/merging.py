@@ -1,0 +1,200 @@
+"""Applying a model's merges to one word: the lowest rank first, and the leftmost on a tie."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools.kernels.jit import Array, inline, kernel
+from bpetools.kernels.machine import LANES, fold, highest_bit, item, least, lowest_bit, put
+
+ID_BITS = 21
+NO_RANK = (1 << ID_BITS) - 1
+SHORT_WORD = 62  # the most symbols whose places, and one more, fit the bits of a positive int64
+
+_EMPTY = -1
+_PLACE_BITS = 6
+_NO_MERGE = NO_RANK << _PLACE_BITS
+_SPREAD, _STEP = 0x2545F4914F6CDD1D, 0x1B873593CC9E2D51
+_LOW_32 = (1 << 32) - 1
+
+
+class Merges(NamedTuple):
+    """A merge's rank is its place in the model's list."""
+
+    pairs: Array  # int64 hash table with linear probing: left, right and rank, ID_BITS each
+    results: Array  # int32 per rank: the token that the merge makes
+
+
+class Workspace(NamedTuple):
+    """Room to merge one word. A token lives at the place of its first symbol."""
+
+    tokens: Array  # int32 per place
+    ranks: Array  # int32 per place: the merge of this token with the next
+    before: Array  # int32 per place: where the previous token is, or -1
+    after: Array  # int32 per place: where the next token is
+    queue: Array  # int64, three per place: a min-heap of rank << 32 | place, then those held back
+
+
+def new_pairs(merges: int) -> Array:
+    """An empty table that stays under a quarter full, as most lookups are of absent pairs."""
+    return np.full(1 << (4 * merges + 1).bit_length(), _EMPTY, np.int64)
+
+
+def new_workspace(symbols: int) -> Workspace:
+    size = max(symbols, SHORT_WORD) + 2 * LANES
+    tokens, ranks, before, after = (np.zeros(size, np.int32) for _ in range(4))
+    return Workspace(tokens, ranks, before, after, np.empty(3 * size, np.int64))
+
+
+@inline
+def _slot_of(pairs: Array, left: int, right: int) -> int:
+    key = left << ID_BITS | right
+    slot = fold(key, _SPREAD) & len(pairs) - 1
+    while item(pairs, slot) >= 0 and item(pairs, slot) >> ID_BITS != key:
+        slot = slot + 1 & len(pairs) - 1
+    return slot
+
+
+@inline
+def rank_of(pairs: Array, left: int, right: int) -> int:
+    """A pair's rank. An empty slot has every bit set, so it reads as NO_RANK."""
+    return item(pairs, _slot_of(pairs, left, right)) & NO_RANK
+
+
+@inline
+def set_rank(pairs: Array, left: int, right: int, rank: int) -> None:
+    put(pairs, _slot_of(pairs, left, right), (left << ID_BITS | right) << ID_BITS | rank)
+
+
+@kernel
+def rank_pairs(pairs: Array, merges: Array) -> None:
+    """Enter flat (left, right) merges in order. Of two with the same pair, the later counts."""
+    for rank in range(len(merges) // 2):
+        set_rank(pairs, item(merges, 2 * rank), item(merges, 2 * rank + 1), rank)
+
+
+@inline
+def merge_short(merges: Merges, tokens: Array, ranks: Array, count: int) -> int:
+    """Merge up to SHORT_WORD symbols in place, and return how many tokens are left.
+
+    `ranks` carries each place in its low bits, so one vector minimum finds the next merge.
+    """
+    for place in range(count - 1):
+        rank = rank_of(merges.pairs, item(tokens, place), item(tokens, place + 1))
+        put(ranks, place, rank << _PLACE_BITS | place)
+    for lane in range(LANES):
+        put(ranks, count - 1 + lane, _NO_MERGE)
+    live = (1 << count) - 1 | 1 << count  # a bit for each token's place, and one for the end
+    while True:
+        best, lane = least(ranks, 0), LANES
+        while lane < count:
+            best, lane = min(best, least(ranks, lane)), lane + LANES
+        if best >= _NO_MERGE:
+            break
+        place, token = best & (1 << _PLACE_BITS) - 1, item(merges.results, best >> _PLACE_BITS)
+        gone = lowest_bit(live >> place + 1) + place + 1
+        live ^= 1 << gone
+        put(tokens, place, token)
+        put(ranks, gone, _NO_MERGE)
+        after = lowest_bit(live >> gone) + gone
+        rank = rank_of(merges.pairs, token, item(tokens, after)) if after < count else NO_RANK
+        put(ranks, place, rank << _PLACE_BITS | place)
+        if place:
+            before = highest_bit(live & (1 << place) - 1)
+            rank = rank_of(merges.pairs, item(tokens, before), token)
+            put(ranks, before, rank << _PLACE_BITS | before)
+    left = 0
+    while live != 1 << count:
+        put(tokens, left, item(tokens, lowest_bit(live)))
+        left, live = left + 1, live & live - 1
+    return left
+
+
+@inline
+def _push(queue: Array, size: int, entry: int) -> None:
+    while size and item(queue, size - 1 >> 1) > entry:
+        put(queue, size, item(queue, size - 1 >> 1))
+        size = size - 1 >> 1
+    put(queue, size, entry)
+
+
+@inline
+def _pop(queue: Array, size: int) -> int:
+    """Take the least entry of a heap that has `size` entries afterwards."""
+    top, entry, at = item(queue, 0), item(queue, size), 0
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        child += item(queue, child + 1) < item(queue, child)
+        if item(queue, child) >= entry:
+            break
+        put(queue, at, item(queue, child))
+        at = child
+    put(queue, at, entry)
+    return top
+
+
+@inline
+def _offer(pairs: Array, work: Workspace, place: int, count: int, held: int) -> int:
+    """Rank the pair at a place, and hold it for the heap if it merges. Return the number held."""
+    after, rank = item(work.after, place), NO_RANK
+    if after < count:
+        rank = rank_of(pairs, item(work.tokens, place), item(work.tokens, after))
+    put(work.ranks, place, rank)
+    if rank != NO_RANK:
+        held += 1
+        put(work.queue, len(work.queue) - held, rank << 32 | place)
+    return held
+
+
+@inline
+def _join(merges: Merges, work: Workspace, place: int, count: int, held: int) -> int:
+    """Merge the token at a place with the next, and offer the two pairs that this makes."""
+    gone = item(work.after, place)
+    put(work.tokens, place, item(merges.results, item(work.ranks, place)))
+    put(work.ranks, gone, NO_RANK)
+    put(work.after, place, item(work.after, gone))
+    put(work.before, item(work.after, gone), place)
+    if place:
+        held = _offer(merges.pairs, work, item(work.before, place), count, held)
+    return _offer(merges.pairs, work, place, count, held)
+
+
+@inline
+def merge_long(
+    merges: Merges, work: Workspace, count: int, sweep: bool, dropout: float, seed: int
+) -> int:
+    """Merge any number of symbols in O(n log n), and return how many tokens are left.
+
+    New candidates, and those that `dropout` skips, are held back until a merge has been made; with
+    `sweep`, until every occurrence of its pair has been merged, as subword-nmt does it.
+    """
+    queue, size, held, draws = work.queue, 0, 0, 0
+    for place in range(count):
+        put(work.before, place, place - 1)
+        put(work.after, place, place + 1)
+        held = _offer(merges.pairs, work, place, count, held)
+    rank, merged = -1, True
+    while True:
+        if merged and not (sweep and size and item(queue, 0) >> 32 == rank):
+            while held:
+                _push(queue, size, item(queue, len(queue) - held))
+                size, held = size + 1, held - 1
+            merged = False
+        if not size:
+            break
+        size -= 1
+        entry = _pop(queue, size)
+        rank, place = entry >> 32, entry & _LOW_32
+        if item(work.ranks, place) != rank:  # one of its tokens has been merged since
+            continue
+        draws += 1
+        if dropout and fold(fold(seed ^ draws, _STEP), _SPREAD) & _LOW_32 < dropout * (1 << 32):
+            held += 1
+            put(queue, len(queue) - held, entry)
+        else:
+            held, merged = _join(merges, work, place, count, held), True
+    left, place = 0, 0
+    while place < count:
+        put(work.tokens, left, item(work.tokens, place))
+        left, place = left + 1, item(work.after, place)
+    return left

@@ -1,0 +1,240 @@
+"""The trainer's state, and its index of adjacent pairs with the heap that ranks them."""
+
+from typing import NamedTuple
+
+from bpetools.kernels.jit import Array, inline, kernel
+from bpetools.kernels.machine import fold, item, prefetch, put
+
+GAP = -1  # between words, and inside a token
+BLOCK_BITS = 6  # 64 positions share a weight
+
+KEY, COUNT, START, SIZE, PAIR = range(5)  # a pair's fields, and their number
+# Of a token: a place where it is spelled, its words, and whether it starts and ends inside a word.
+ORIGIN, WORDS, OPENS, CLOSES, FACTS = range(5)
+PAIRS, LISTED, HEAPED, WANTED, TOTAL, METERS = range(6)  # what `meters` counts
+
+_USED = 1 << 62  # set in every key, so that 0 means an empty slot
+_LOW_32 = (1 << 32) - 1
+_SPREAD = 0x2545F4914F6CDD1D
+
+
+class Text(NamedTuple):
+    """The corpus under the merges so far.
+
+    A token covers one position for each of its symbols. Its ID stands at its first and its last,
+    so both neighbours are found without links. Words of equal weight are laid out together.
+    """
+
+    symbols: Array  # int32 per position
+    weights: Array  # int64 per block of positions
+    spans: Array  # int32 per token: the positions that it covers
+
+
+class Index(NamedTuple):
+    """Every pair whose count has always been at least `floor`.
+
+    Counts are exact. A pair's list is ascending and holds each place where it starts, and perhaps
+    places where it no longer does. A count in the heap is never below the true one.
+    """
+
+    pairs: Array  # int64 hash table with linear probing, PAIR fields to a slot
+    lists: Array  # int32 positions: a pair's are SIZE items from START
+    heap: Array  # int64: (count, key) entries, the next merge on top
+    meters: Array  # int64: items in use, the room WANTED, and the corpus's TOTAL of tokens
+    floor: int
+
+
+class Policy(NamedTuple):
+    """Which pairs may be merged, and which wins a tie."""
+
+    min_count: int  # of a pair
+    max_span: int  # of a token, in symbols
+    max_words: int  # of a token
+    facts: Array  # int32, FACTS per token
+    spelling: Array  # `symbols` before any merge, to break ties by; if empty, the lowest key wins
+
+
+@inline
+def key_of(left: int, right: int) -> int:
+    return _USED | left << 32 | right
+
+
+@inline
+def pair_of(key: int) -> tuple[int, int]:
+    return (key ^ _USED) >> 32, key & _LOW_32
+
+
+@inline
+def home_of(pairs: Array, key: int) -> int:
+    return fold(key, _SPREAD) & len(pairs) - PAIR
+
+
+@inline
+def slot_of(pairs: Array, key: int) -> int:
+    """The slot that holds a pair, or else the empty one, with count 0, where it belongs."""
+    slot = home_of(pairs, key)
+    while item(pairs, slot) != key and item(pairs, slot):
+        slot = slot + PAIR & len(pairs) - PAIR
+    return slot
+
+
+@inline
+def add(array: Array, at: int, amount: int) -> int:
+    """Add to an item, and return what it was."""
+    before = item(array, at)
+    put(array, at, before + amount)
+    return before
+
+
+@inline
+def words_in(facts: Array, left: int, right: int) -> int:
+    shared = item(facts, left * FACTS + CLOSES) & item(facts, right * FACTS + OPENS)
+    return item(facts, left * FACTS + WORDS) + item(facts, right * FACTS + WORDS) - shared
+
+
+@inline
+def _compare(policy: Policy, spans: Array, one: int, other: int) -> int:
+    """Negative, zero or positive as one token sorts before, with or after another."""
+    at, other_at = item(policy.facts, one * FACTS), item(policy.facts, other * FACTS)
+    for step in range(0 if one == other else min(item(spans, one), item(spans, other))):
+        difference = item(policy.spelling, at + step) - item(policy.spelling, other_at + step)
+        if difference:
+            return difference
+    return item(spans, one) - item(spans, other)
+
+
+@inline
+def _beats(policy: Policy, spans: Array, entry: tuple[int, int], rival: tuple[int, int]) -> bool:
+    if entry[0] != rival[0]:
+        return entry[0] > rival[0]
+    if not len(policy.spelling):
+        return entry[1] < rival[1]
+    (left, right), (rival_left, rival_right) = pair_of(entry[1]), pair_of(rival[1])
+    if left != rival_left:
+        right, rival_right = left, rival_left
+    return _compare(policy, spans, right, rival_right) < 0
+
+
+@inline
+def _entry(heap: Array, at: int) -> tuple[int, int]:
+    return item(heap, 2 * at), item(heap, 2 * at + 1)
+
+
+@inline
+def _place(heap: Array, at: int, entry: tuple[int, int]) -> None:
+    put(heap, 2 * at, entry[0])
+    put(heap, 2 * at + 1, entry[1])
+
+
+@inline
+def enter(index: Index, policy: Policy, spans: Array, key: int, count: int, size: int) -> int:
+    """Add a pair to the index, and to the heap if it may merge. Return where its list starts."""
+    slot, start = slot_of(index.pairs, key), add(index.meters, LISTED, size)
+    put(index.pairs, slot + KEY, key)
+    put(index.pairs, slot + COUNT, count)
+    put(index.pairs, slot + START, start)
+    put(index.pairs, slot + SIZE, size)
+    add(index.meters, PAIRS, 1)
+    left, right = pair_of(key)
+    short = item(spans, left) + item(spans, right) <= policy.max_span
+    if short and words_in(policy.facts, left, right) <= policy.max_words:
+        at = add(index.meters, HEAPED, 1)
+        while at and _beats(policy, spans, (count, key), _entry(index.heap, at - 1 >> 1)):
+            _place(index.heap, at, _entry(index.heap, at - 1 >> 1))
+            at = at - 1 >> 1
+        _place(index.heap, at, (count, key))
+    return start
+
+
+@inline
+def best_pair(index: Index, policy: Policy, spans: Array) -> int:
+    """The key of the pair to merge next, or 0. Stale entries are corrected as they surface."""
+    heap = index.heap
+    while item(index.meters, HEAPED):
+        listed, key = _entry(heap, 0)
+        entry = item(index.pairs, slot_of(index.pairs, key) + COUNT), key
+        if entry[0] == listed:
+            return key
+        if entry[0] < index.floor:
+            entry = _entry(heap, add(index.meters, HEAPED, -1) - 1)
+        at, size = 0, item(index.meters, HEAPED)
+        while 2 * at + 1 < size:
+            child = 2 * at + 1
+            if child + 1 < size:
+                child += _beats(policy, spans, _entry(heap, child + 1), _entry(heap, child))
+            if not _beats(policy, spans, _entry(heap, child), entry):
+                break
+            _place(heap, at, _entry(heap, child))
+            at = child
+        _place(heap, at, entry)
+    return 0
+
+
+@kernel
+def lay_out(text: Text, ids: Array, offsets: Array, order: Array, weights: Array, at: int) -> int:
+    """Write words in `order` of weight from position `at`, and return the next free position."""
+    for rank in range(len(order)):
+        prefetch(offsets, item(order, min(rank + 24, len(order) - 1)))
+        prefetch(ids, item(offsets, item(order, min(rank + 8, len(order) - 1))))
+        word = item(order, rank)
+        weight = item(weights, word)
+        while at & (1 << BLOCK_BITS) - 1 and item(text.weights, at >> BLOCK_BITS) != weight:
+            put(text.symbols, at, GAP)
+            at += 1
+        first = at
+        for source in range(item(offsets, word), item(offsets, word + 1)):
+            put(text.symbols, at, item(ids, source))
+            at += 1
+        put(text.symbols, at, GAP)
+        at += 1
+        for block in range(first >> BLOCK_BITS, (at >> BLOCK_BITS) + 1):
+            put(text.weights, block, weight)
+    return at
+
+
+@kernel
+def count_pairs(text: Text, pairs: Array, meters: Array, at: int, stop: int) -> int:
+    """Count the pairs from position `at` to `stop`, while there is room; return how far it got."""
+    while at < stop:
+        left = item(text.symbols, at)
+        after = at + (item(text.spans, left) if left != GAP else 1)
+        right = item(text.symbols, after)
+        if left | right >= 0:
+            slot = slot_of(pairs, key_of(left, right))
+            if not item(pairs, slot):
+                if 2 * PAIR * item(meters, PAIRS) >= len(pairs):
+                    break
+                put(pairs, slot, key_of(left, right))
+                add(meters, PAIRS, 1)
+            add(pairs, slot + COUNT, item(text.weights, at >> BLOCK_BITS))
+            add(pairs, slot + SIZE, 1)
+        at = after
+    return at
+
+
+@kernel
+def list_pairs(text: Text, pairs: Array, lists: Array, at: int, stop: int) -> int:
+    """Append each position from `at` to `stop` to its pair's list; return how far it got."""
+    while at < stop:
+        left = item(text.symbols, at)
+        after = at + (item(text.spans, left) if left != GAP else 1)
+        right = item(text.symbols, after)
+        if left | right >= 0:
+            slot = slot_of(pairs, key_of(left, right))
+            if item(pairs, slot):
+                put(lists, item(pairs, slot + START) + add(pairs, slot + SIZE, 1), at)
+        at = after
+    return at
+
+
+@kernel
+def enter_all(index: Index, policy: Policy, spans: Array, rows: Array, old_lists: Array) -> None:
+    """Add flat rows of pairs to an empty index, moving their lists if there are any yet.
+
+    `old_lists` may be the index's own if the rows ascend by START: lists only move down.
+    """
+    for row in range(0, len(rows), PAIR):
+        size = item(rows, row + SIZE)
+        start = enter(index, policy, spans, item(rows, row + KEY), item(rows, row + COUNT), size)
+        for step in range(size if len(old_lists) else 0):
+            put(index.lists, start + step, item(old_lists, item(rows, row + START) + step))

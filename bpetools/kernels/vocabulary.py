@@ -1,0 +1,63 @@
+"""Walks over a vocabulary in which merge n joins two earlier tokens into token `base + n`."""
+
+from bpetools.kernels.jit import Array, kernel
+from bpetools.kernels.machine import item, put
+
+
+@kernel
+def add_up(values: Array, merges: Array, first: int, cap: int) -> None:
+    """From token `first` on, set each one's value to the sum of its parents', at most `cap`.
+
+    `merges` holds the flat (left, right) of those tokens. From lengths of the symbols this gives
+    every token's length; from ones, how many tokens each falls into at vocabulary size `first`.
+    """
+    for merge in range(len(merges) // 2):
+        left, right = item(merges, 2 * merge), item(merges, 2 * merge + 1)
+        put(values, first + merge, min(item(values, left) + item(values, right), cap))
+
+
+@kernel
+def hand_down(counts: Array, merges: Array, first: int) -> None:
+    """Undo the merges of the tokens from `first` on, last first, adding each count to its parents.
+
+    `counts[:first]` is then the histogram at that vocabulary size, and each later count is the
+    number of times that its merge was applied.
+    """
+    for merge in range(len(merges) // 2 - 1, -1, -1):
+        count = item(counts, first + merge)
+        for parent in (item(merges, 2 * merge), item(merges, 2 * merge + 1)):
+            put(counts, parent, item(counts, parent) + count)
+
+
+@kernel
+def concatenate(source: Array, offsets: Array, chosen: Array, target: Array) -> None:
+    """Write the chosen slices of `source` to `target`, one after another."""
+    at = 0
+    for choice in range(len(chosen)):
+        number = item(chosen, choice)
+        for byte in range(item(offsets, number), item(offsets, number + 1)):
+            put(target, at, item(source, byte))
+            at += 1
+
+
+@kernel
+def matches_parents(text: Array, offsets: Array, merges: Array, results: Array) -> int:
+    """How many merges in a row make a token that is spelled as its parents are together."""
+    for merge in range(len(results)):
+        at = item(offsets, item(results, merge))
+        for parent in (item(merges, 2 * merge), item(merges, 2 * merge + 1)):
+            for byte in range(item(offsets, parent), item(offsets, parent + 1)):
+                if item(text, at) != item(text, byte):
+                    return merge
+                at += 1
+    return len(results)
+
+
+@kernel
+def spell_merges(text: Array, offsets: Array, merges: Array, first: int) -> None:
+    """Write the text of each token from `first` on: its parents', one after the other."""
+    at = item(offsets, first)
+    for parent in merges:
+        for byte in range(item(offsets, parent), item(offsets, parent + 1)):
+            put(text, at, item(text, byte))
+            at += 1

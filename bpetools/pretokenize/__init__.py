@@ -1,0 +1,1 @@
+"""Documents to pieces: normalizers, added tokens, patterns and digit policies."""

@@ -1,0 +1,111 @@
+"""Cutting long documents at places where doing so changes no piece.
+
+Under the word patterns, no match looks across the place between a non-whitespace character and a
+following space, nor between a letter or digit and following whitespace or punctuation (other than
+the apostrophe of a contraction). Under `none` or a regex no place is known to be safe.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bpetools import limits
+from bpetools.errors import BpeToolsError
+from bpetools.pretokenize.patterns import PATTERNS
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.pretokenize.unicode import WHITE_SPACE, as_bytes, as_text, category, normalize
+from bpetools.text import batch as batching
+from bpetools.text.batch import Batch, batch_of
+
+_SEARCH = 1024  # bytes at the end of a block in which to look for a place
+_EDGE = 4  # characters at either end of a window that may be parts of one
+
+
+def _separates(pattern: str, before: str, after: str) -> bool:
+    if pattern == "lines":
+        return before == "\n" and after not in "\r\n"
+    if before in WHITE_SPACE:
+        return False
+    if after == " ":
+        return True
+    if pattern in ("whitespace", "spaces"):
+        return after == "\n"
+    ends_word = after in WHITE_SPACE or (after != "'" and category(after)[0] == "P")
+    return ends_word and category(before)[0] in "LN"
+
+
+def _touches_added(pretokenizer: Pretokenizer, before: str, after: str) -> bool:
+    for token in pretokenizer.added:
+        forms = pretokenizer.normalizers if token.normalized else ()
+        text, left, right = (normalize(part, forms) for part in (token.text, before, after))
+        reach = len(text) - (not (token.lstrip or token.rstrip or token.single_word))
+        if text in left[max(len(left) - reach, 0) :] + right[:reach]:
+            return True
+    return False
+
+
+def last_cut(pretokenizer: Pretokenizer, data: bytes) -> int:
+    """A safe place near the end of any stretch of a document, or 0 if there is none."""
+    patterns = pretokenizer.patterns
+    if "none" in patterns or patterns[-1] == "deepseek-cjk" or not set(patterns) <= set(PATTERNS):
+        return 0
+    margin = _EDGE + 4 * max((len(token.text) for token in pretokenizer.added), default=0)
+    start = max(len(data) - _SEARCH - 8 * margin, 0)
+    text = as_text(data[start:])
+    for at in range(len(text) - margin, margin, -1):
+        before, after = pair = text[at - 1], text[at]
+        if (
+            all(_separates(pattern, before, after) for pattern in patterns)
+            and (after == " " or not pretokenizer.prefix_space)
+            and all(_keeps_class(character, pretokenizer) for character in pair)
+            and not _touches_added(pretokenizer, text[at - margin : at], text[at : at + margin])
+        ):
+            return start + len(as_bytes(text[:at]))
+    return 0
+
+
+def _keeps_class(character: str, pretokenizer: Pretokenizer) -> bool:
+    normal = normalize(character, pretokenizer.normalizers)
+    return normal == character or all(category(part)[0] == "L" for part in character + normal)
+
+
+def _bounded(batch: Batch) -> Iterator[Batch]:
+    """Break up a batch that is far too large, with each long document in unfinished parts."""
+    size, offsets, first = batching.BATCH_BYTES, batch.offsets, 0
+    if len(batch.data) <= 4 * size or batch.weights is not None or batch.unfinished:
+        yield batch
+        return
+    while first < len(offsets) - 1:
+        start = int(offsets[first])
+        last = max(int(offsets.searchsorted(start + size, "right")) - 1, first + 1)
+        while offsets[last] - start > size:
+            yield batch_of([batch.data[start : start + size]])._replace(unfinished=True)
+            start += size
+        bounds = np.maximum(offsets[first : last + 1] - start, 0)
+        skipped = batch.skipped if last == len(offsets) - 1 else 0
+        yield Batch(batch.data[start : offsets[last]], bounds, skipped=skipped)
+        first = last
+
+
+def splittable(pretokenizer: Pretokenizer, batches: Iterable[Batch], where: str) -> Iterator[Batch]:
+    """The same documents in batches that can each be split alone."""
+    carried: list[bytes | memoryview] = []
+    for batch in (part for whole in batches for part in _bounded(whole)):
+        held = sum(map(len, carried))
+        if held + int(batch.offsets[:2][-1]) > limits.RECORD_BYTES:
+            raise BpeToolsError(
+                f"{where}: more than the limit of {limits.RECORD_BYTES:,} bytes in a row with no "
+                f'place where the pre-tokenizer "{pretokenizer.name}" lets the text be cut; use '
+                'shorter documents, such as document = "line"'
+            )
+        cut = last_cut(pretokenizer, batch.data) if batch.unfinished else len(batch.data)
+        if batch.unfinished and not cut:
+            carried.append(batch.data)
+        elif carried or batch.unfinished:
+            offsets = np.minimum(batch.offsets, cut) + held
+            offsets[0] = 0
+            data = b"".join([*carried, memoryview(batch.data)[:cut]])
+            carried = [batch.data[cut:]] if batch.unfinished else []
+            yield batch._replace(data=data, offsets=offsets)
+        else:
+            yield batch

@@ -1,0 +1,105 @@
+"""The named patterns and digit policies: the regex that defines each, and the scanner that runs it."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools.kernels import scanners
+from bpetools.kernels.characters import LETTER, LOWER, NEWLINE, NUMBER, OTHER, SPACE, UPPER
+from bpetools.pretokenize.unicode import WHITE_SPACE, code_points, table_of
+
+DEFAULT_PATTERN = "cl100k-marks"
+
+
+class Pattern(NamedTuple):
+    """Each match of `regex` is a piece, and so is each stretch between matches."""
+
+    regex: str  # as tiktoken and the `regex` module read it
+    scanner: int
+    classes: str  # the name of its class table
+    digits: str = "free"  # the digit policy nearest to what it does
+
+
+_CL100K = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+)
+_MARKED = "\\p{L}\\p{M}\u200c\u200d"
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+_LLAMA3 = (
+    _CONTRACTION + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
+)
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_O200K = (
+    f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}?"
+    r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES
+)
+_DEEPSEEK = (
+    "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
+    "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
+)
+
+PATTERNS = {
+    "cl100k-marks": Pattern(
+        _CL100K.replace(r"\p{L}++", r"[\p{L}]++").replace(r"\p{L}", _MARKED),
+        scanners.CL100K,
+        "marks",
+        "left3",
+    ),
+    "gpt2": Pattern(
+        r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
+        scanners.GPT2,
+        "letters",
+    ),
+    "cl100k": Pattern(_CL100K, scanners.CL100K, "letters", "left3"),
+    "o200k": Pattern(_O200K, scanners.O200K, "letters", "left3"),
+    "llama3": Pattern(_LLAMA3, scanners.LLAMA3, "letters", "left3"),
+    "qwen2": Pattern(_LLAMA3.replace("{1,3}", ""), scanners.QWEN2, "letters", "single"),
+    "whitespace": Pattern(r"\S+|\s+", scanners.RUNS, "whitespace"),
+    "none": Pattern(r"[\s\S]+", scanners.RUNS, "uniform"),
+    # Parts of other people's tokenizers, and SuperBPE's second stage.
+    "spaces": Pattern(r"[^ \r\n]+|[ \r\n]+", scanners.RUNS, "spaces"),
+    "lines": Pattern(r"[^\r\n]+[\r\n]*|[\r\n]+", scanners.LINES, "lines"),
+    "deepseek-cjk": Pattern("[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", scanners.RUNS, "cjk"),
+    "deepseek-words": Pattern(_DEEPSEEK, scanners.DEEPSEEK, "deepseek"),
+}
+
+# A policy cuts numbers out of the text first; the pattern then splits what lies between them.
+DIGIT_POLICIES = {
+    "pattern": None,
+    "free": Pattern(r"\p{N}+", scanners.RUNS, "numbers"),
+    "single": Pattern(r"\p{N}", scanners.SINGLE, "numbers"),
+    "left3": Pattern(r"\p{N}{1,3}", scanners.LEFT3, "numbers"),
+    "right3": Pattern(r"\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))", scanners.RIGHT3, "numbers"),
+}
+
+_CASELESS = LETTER | UPPER | LOWER
+_LETTERS = {"Lu": LETTER | UPPER, "Lt": LETTER | UPPER, "Ll": LETTER | LOWER, "L": _CASELESS}
+_WHITE = {WHITE_SPACE: SPACE, "\r\n": SPACE | NEWLINE}
+_CJK = "".join(map(chr, [*range(0x3040, 0x3100), *range(0x4E00, 0x9FA6)]))
+
+# For each class table: flags by category, flags of all the rest, and flags of single characters.
+_CLASSES: dict[str, tuple[dict[str, int], int, dict[str, int]]] = {
+    "letters": (_LETTERS | {"N": NUMBER, "M": OTHER | UPPER | LOWER}, OTHER, _WHITE),
+    "marks": ({"L": LETTER, "M": LETTER, "N": NUMBER}, OTHER, _WHITE | {"\u200c\u200d": LETTER}),
+    "deepseek": ({"L": LETTER, "M": LETTER, "P": OTHER, "S": OTHER}, NUMBER, _WHITE),
+    "numbers": ({"N": NUMBER}, OTHER, {}),
+    "whitespace": ({}, OTHER, _WHITE),
+    "spaces": ({}, OTHER, {" \r\n": SPACE}),
+    "lines": ({}, OTHER, {"\r\n": SPACE}),
+    "cjk": ({}, OTHER, {_CJK: LETTER}),
+    "uniform": ({}, OTHER, {}),
+}
+
+
+@functools.cache
+def class_table(name: str) -> np.ndarray:
+    """The flags that a scanner tests, for every code point."""
+    by_category, default, by_character = _CLASSES[name]
+    table = table_of(by_category, default)
+    for characters, flags in by_character.items():
+        table[code_points(characters)] = flags
+    return table

@@ -1,0 +1,79 @@
+"""Spreading batches over threads. Kernels release the interpreter lock, so plain threads do."""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+from bpetools.errors import check_integer
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else the cores that this process may use."""
+    if threads is not None:
+        return check_integer("threads", threads, 1)
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:  # a container may be given less processor time than its cores have
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):
+        return cores
+
+
+def share(
+    work: Callable[[Iterator[tuple[int, Item]]], Result], items: Iterable[Item], threads: int | None
+) -> list[Result]:
+    """Run `work` once a thread, each drawing (number, item) from the one stream of items.
+
+    The calling thread is one of the workers, so Ctrl-C reaches it after one item at most.
+    """
+    numbered = enumerate(items)
+    first = list(islice(numbered, thread_count(threads)))
+    helper_count, stream = len(first) - 1, chain(first, numbered)
+    del first
+    lock, stop = threading.Lock(), threading.Event()
+    results: list[Result] = []
+    failures: list[BaseException] = []
+
+    def draw() -> Iterator[tuple[int, Item]]:
+        while not stop.is_set():
+            with lock:
+                item = next(stream, None)
+            if item is None:
+                return
+            yield item
+
+    def help_out() -> None:
+        try:
+            results.append(work(draw()))
+        except BaseException as error:
+            failures.append(error)
+            stop.set()
+
+    helpers = [threading.Thread(target=help_out, daemon=True) for _ in range(helper_count)]
+    try:
+        for helper in helpers:
+            helper.start()
+        results.append(work(draw()))
+        for helper in helpers:
+            helper.join()
+    finally:
+        stop.set()
+    if failures:
+        raise failures[0]
+    return results
+
+
+def spread(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> list[Result]:
+    """`[function(item) for item in items]`, on several threads."""
+    parts = share(lambda drawn: [(at, function(item)) for at, item in drawn], items, threads)
+    return [result for _, result in sorted(chain(*parts), key=lambda entry: entry[0])]

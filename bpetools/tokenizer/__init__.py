@@ -1,0 +1,1 @@
+"""The immutable model: encode, decode, truncate."""

@@ -1,0 +1,35 @@
+"""Tokens as text that is safe to show."""
+
+import html
+from typing import Any
+
+from bpetools.pretokenize.unicode import as_text, category
+
+_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_INVISIBLE = ("Cc", "Cf", "Zl", "Zp")
+_JOINERS = "\u200c\u200d"
+
+
+def _shown(character: str) -> str:
+    code = ord(character)
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    if category(character) in _INVISIBLE and character not in _JOINERS:
+        return _ESCAPES.get(character) or (f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}")
+    return character
+
+
+def printable(text: bytes | str) -> str:
+    r"""Text with control characters escaped, and any byte that is part of a character as `\xe2`."""
+    decoded = as_text(text) if isinstance(text, bytes) else text
+    return decoded if decoded.isprintable() else "".join(map(_shown, decoded))
+
+
+def facts_html(title: str, facts: dict[str, Any]) -> str:
+    """A small table for a notebook."""
+    rows = "".join(
+        f'<tr><th style="text-align:left">{html.escape(name)}</th>'
+        f'<td style="text-align:left;white-space:pre-wrap">{html.escape(printable(str(value)))}</td></tr>'
+        for name, value in facts.items()
+    )
+    return f'<table class="tex2jax_ignore"><caption>{html.escape(title)}</caption>{rows}</table>'

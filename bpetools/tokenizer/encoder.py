@@ -1,0 +1,119 @@
+"""A model as the kernels' tables, and the memory with which one thread encodes."""
+
+import numpy as np
+
+from bpetools.corpus.words import Counter
+from bpetools.kernels import words
+from bpetools.kernels.encoding import Cache, Rules, encode_pieces, new_spill
+from bpetools.kernels.jit import bound
+from bpetools.kernels.machine import LANES, PADDING, padded
+from bpetools.kernels.merging import Merges, new_pairs, new_workspace, rank_pairs
+from bpetools.kernels.scanners import split
+from bpetools.pretokenize.patterns import Pattern, class_table
+from bpetools.pretokenize.pretokenizer import NO_TABLE
+from bpetools.tokenizer.model import Model
+
+SHORT_TEXT = 4096  # bytes that `Encoder.encode_short` has room for
+
+# A cache that would outgrow one of these is emptied. Together they are 192 MB.
+CACHE_SLOTS = 1 << 21
+CACHE_SPELLINGS = 1 << 23
+CACHE_SPILL = 1 << 24
+
+NO_WHOLE_WORDS = words.WordTable(*(np.zeros(0, np.int64),) * 4)
+
+
+def rules_of(model: Model) -> Rules:
+    pairs = new_pairs(len(model.merges))
+    rank_pairs(pairs, model.merges.reshape(-1))
+    symbols = model.alphabet.symbols(model.pretokenizer, model.byte_ids)
+    whole = _whole_words(model) if model.whole_words else NO_WHOLE_WORDS
+    return Rules(symbols, Merges(pairs, model.results), whole, model.sweep)
+
+
+def _whole_words(model: Model) -> words.WordTable:
+    """Every token that a piece may be. Added tokens are found before there are pieces."""
+    wanted = model.lengths > 0
+    wanted[list(model.added_ids)] = False
+    ids = np.flatnonzero(wanted)
+    text, offsets = model.vocabulary.gather(ids)
+    counter = Counter()
+    counter.add(text, offsets.astype(np.int32), places=ids)
+    return counter.table
+
+
+class Encoder:
+    """Holds a word cache, so only one thread may use it at a time."""
+
+    def __init__(self, rules: Rules, pattern: Pattern | None) -> None:
+        self.rules, self.cache, self.work = rules, _new_cache(), new_workspace(SHORT_TEXT)
+        self.ids = np.empty(2 * SHORT_TEXT + LANES, np.int32)
+        self.bounds, self.ends = np.zeros((2, SHORT_TEXT + 1), np.int32)
+        self.segment, self.classes = (
+            np.zeros(2, np.int32),
+            np.empty(SHORT_TEXT + 2 * PADDING, np.uint8),
+        )
+        self.scanner = pattern.scanner if pattern else 0
+        self.table = class_table(pattern.classes) if pattern else NO_TABLE
+        text, ints = padded(b""), self.bounds
+        self._split = bound(split, text, ints, 0, self.table, NO_TABLE, self.classes, ints)
+        self._encode = bound(
+            encode_pieces, rules, self.cache, self.work, text, ints, 0, 0.0, 0, ints, ints
+        )
+
+    def encode_short(self, data: bytes) -> np.ndarray:
+        """Split by the pattern and encode, allocating next to nothing."""
+        text, self.segment[1] = padded(data), len(data)
+        count = self._split(
+            text, self.segment, self.scanner, self.table, NO_TABLE, self.classes, self.bounds
+        )
+        self._fill(text, self.bounds[: count + 1], 0.0, 0, self.ends)
+        return self.ids[: self.ends.item(count)].copy()
+
+    def encode(
+        self, text: np.ndarray, bounds: np.ndarray, dropout: float = 0.0, seed: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens of pieces, and how many come before each piece and the end."""
+        most = int(bounds[-1] - bounds[0]) + len(bounds) + LANES
+        if most > len(self.ids):
+            self.ids = np.empty(most + most // 4, np.int32)
+        ends = np.empty(len(bounds), np.int32)
+        ends[0] = 0
+        self._fill(text, bounds, dropout, seed, ends)
+        return self.ids[: ends[-1]].copy(), ends
+
+    def _fill(
+        self, text: np.ndarray, bounds: np.ndarray, dropout: float, seed: int, ends: np.ndarray
+    ) -> None:
+        done = 0
+        while True:
+            done = self._encode(
+                self.rules, self.cache, self.work, text, bounds, done, dropout, seed, self.ids, ends
+            )
+            if done == len(bounds) - 1:
+                return
+            self._make_room(np.diff(bounds[done : done + words.GROUP + 1]))
+
+    def _make_room(self, lengths: np.ndarray) -> None:
+        """Let a group of pieces of these lengths be encoded."""
+        if lengths.max() + 2 * LANES > len(self.work.tokens):
+            self.work = new_workspace(int(lengths.max()))
+        table, spill = self.cache
+        slots_full = len(table.slots) >= CACHE_SLOTS * words.SLOT and words.is_full(table)
+        if (
+            slots_full
+            or table.used[words.SPELLED] > CACHE_SPELLINGS // 2
+            or spill[0] > CACHE_SPILL // 2
+        ):
+            table.slots[:], table.used[:], spill[0] = 0, 0, 1
+        size = int(lengths.sum())
+        needed = int(spill[0]) + size + words.GROUP + LANES
+        if needed > len(spill):
+            larger = new_spill(2 * needed)
+            larger[: spill[0]] = spill[: spill[0]]
+            spill = larger
+        self.cache = Cache(words.with_room(table, size), spill)
+
+
+def _new_cache() -> Cache:
+    return Cache(words.new_table(1 << 13, 1 << 12), new_spill(1 << 14))

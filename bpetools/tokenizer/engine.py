@@ -1,0 +1,142 @@
+"""Batches of text to tokens, on any number of threads."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools.errors import BpeToolsError, BpeToolsWarning
+from bpetools.pretokenize.cutting import splittable
+from bpetools.pretokenize.pretokenizer import Pieces
+from bpetools.text.batch import Batch, batch_of
+from bpetools.threads import spread
+from bpetools.tokenizer.encoded import EncodedBatch
+from bpetools.tokenizer.encoder import SHORT_TEXT, Encoder, rules_of
+from bpetools.tokenizer.model import Model
+
+
+class Part(NamedTuple):
+    """The tokens of one batch."""
+
+    ids: np.ndarray
+    offsets: np.ndarray  # how many tokens come before each document, and the end
+    unfinished: bool  # the last document goes on in the next part
+
+
+class Dropout(NamedTuple):
+    """Each text draws from a stream of its own, so the result does not depend on the threads."""
+
+    probability: float
+    seed: int
+
+
+class Engine:
+    """Shares one model's tables among threads, and lends each an encoder with its cache."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.rules = model, rules_of(model)
+        self.pattern = None if model.dropped_bytes else model.pretokenizer.sole_pattern
+        self.idle: list[Encoder] = []  # a list's pop and append are atomic
+
+    def _borrow(self) -> Encoder:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return Encoder(self.rules, self.pattern)
+
+    def encode_text(self, data: bytes, allow_special: bool, dropout: Dropout | None) -> np.ndarray:
+        if not self.pattern or len(data) > SHORT_TEXT or allow_special or dropout:
+            return self.encode([batch_of([data])], allow_special, dropout, 1).ids
+        encoder = self._borrow()
+        ids = encoder.encode_short(data)
+        self.idle.append(encoder)
+        return ids
+
+    def encode(
+        self,
+        batches: Iterable[Batch],
+        allow_special: bool = False,
+        dropout: Dropout | None = None,
+        threads: int | None = None,
+    ) -> EncodedBatch:
+        numbered = _numbered(splittable(self.model.pretokenizer, batches, "text"))
+        parts = spread(
+            lambda entry: self.encode_part(entry[1], allow_special, dropout, entry[0]),
+            numbered,
+            threads,
+        )
+        return join(parts, threads)
+
+    def encode_part(
+        self,
+        batch: Batch,
+        allow_special: bool,
+        dropout: Dropout | None = None,
+        place: tuple[int, int] = (0, 0),
+    ) -> Part:
+        """Encode a batch that can be split alone. `place` is its first document, and that one's part."""
+        if batch.skipped:
+            raise BpeToolsError("a text is null: drop the nulls, or fill them with empty strings")
+        pieces = self.model.pretokenizer.split(batch, allow_special)
+        self._warn_of_dropped(pieces)
+        encoder = self._borrow()
+        if dropout:
+            ids, ends = _encode_dropping(encoder, pieces, dropout, place)
+        else:
+            ids, ends = encoder.encode(pieces.text, pieces.bounds)
+        self.idle.append(encoder)
+        offsets = ends[pieces.documents].astype(np.int64)
+        if added := pieces.added:
+            ids = np.insert(ids, ends[added.pieces], np.array(self.model.added_ids)[added.numbers])
+            offsets += added.documents
+        return Part(ids, offsets, batch.unfinished)
+
+    def _warn_of_dropped(self, pieces: Pieces) -> None:
+        if lacking := self.model.dropped_bytes:
+            data = pieces.text[: pieces.bounds[-1]].tobytes()
+            if len(data.translate(None, lacking)) < len(data):
+                found = ", ".join(f"0x{byte:02x}" for byte in lacking if byte in data)
+                message = f"this vocabulary has no token for the byte {found}, which is dropped"
+                warnings.warn(message, BpeToolsWarning, stacklevel=2)
+
+
+def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[tuple[int, int], Batch]]:
+    document = part = 0
+    for batch in batches:
+        yield (document, part), batch
+        document += len(batch.offsets) - 1 - batch.unfinished
+        part = part + 1 if batch.unfinished else 0
+
+
+def _encode_dropping(
+    encoder: Encoder, pieces: Pieces, dropout: Dropout, place: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    parts, ends = [np.zeros(0, np.int32)], np.zeros(len(pieces.bounds), np.int32)
+    for number in range(len(pieces.documents) - 1):
+        first, last = pieces.documents[number : number + 2]
+        entropy = dropout.seed, place[0] + number, 0 if number else place[1]
+        seed = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0]) >> 1
+        bounds = pieces.bounds[first : last + 1]
+        ids, within = encoder.encode(pieces.text, bounds, dropout.probability, seed)
+        ends[first : last + 1] = ends[first] + within
+        parts.append(ids)
+    return np.concatenate(parts), ends
+
+
+def join(parts: list[Part], threads: int | None) -> EncodedBatch:
+    """The parts in one buffer, with each document's parts as one."""
+    if len(parts) == 1:
+        return EncodedBatch(parts[0].ids, parts[0].offsets)
+    starts = np.cumsum([0, *(len(part.ids) for part in parts)])
+    ids = np.empty(starts[-1], np.int32)
+    spread(
+        lambda at: np.copyto(ids[starts[at] : starts[at + 1]], parts[at].ids),
+        range(len(parts)),
+        threads,
+    )
+    ends = [
+        start + part.offsets[1 : len(part.offsets) - part.unfinished]
+        for start, part in zip(starts, parts, strict=False)
+    ]
+    return EncodedBatch(ids, np.concatenate([starts[:1], *ends]))

@@ -1,0 +1,205 @@
+"""Owns the merge loop's arrays: lays a corpus out, indexes its pairs, and makes room as it runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bpetools import limits
+from bpetools.corpus.alphabet import BYTE_IDS, Alphabet, spell
+from bpetools.corpus.corpus import Corpus
+from bpetools.corpus.words import too_many_words
+from bpetools.errors import check_choice, check_integer
+from bpetools.kernels import pairs as layout
+from bpetools.kernels.jit import bound
+from bpetools.kernels.learning import (
+    EXHAUSTED,
+    FREQUENCY,
+    LEFT,
+    RECORD,
+    REPLACED,
+    RIGHT,
+    Tally,
+    learn,
+)
+from bpetools.kernels.pairs import COUNT, FACTS, GAP, KEY, PAIR, SIZE, START, Index, Policy, Text
+
+TIE_BREAKS = ("lowest_id", "lexicographic", "huggingface")
+
+_HUGGINGFACE_ORDER = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_HUGGINGFACE_ORDER += sorted(set(range(256)) - set(_HUGGINGFACE_ORDER))
+_UNLIMITED = 2**31 - 1
+_STRIDE = 1 << 24  # positions, or a sixteenth as many words, per kernel call
+_NO_POSITIONS = np.zeros(0, np.int32)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Which pair wins, and which may not merge at all."""
+
+    min_frequency: int = 2
+    tie_break: str = "lowest_id"
+    max_token_length: int | None = None
+    max_words: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("tie_break", self.tie_break, TIE_BREAKS)
+        object.__setattr__(
+            self, "min_frequency", check_integer("min_frequency", self.min_frequency, 0)
+        )
+        if self.max_token_length is not None:
+            length = check_integer("max_token_length", self.max_token_length, 1)
+            object.__setattr__(self, "max_token_length", length)
+
+
+class Log:
+    """The merges made so far, which several learners may share.
+
+    Hugging Face's tie rule is the lowest-ID rule with the bytes numbered in another order, so under
+    it learners use that numbering, and the log turns IDs back.
+    """
+
+    def __init__(self, alphabet: Alphabet, rules: Rules, capacity: int) -> None:
+        self.alphabet, self.base, self.capacity = alphabet, len(alphabet), capacity
+        self.records = np.zeros((capacity + 1, RECORD), np.int64)
+        self.size = 0
+        self.public_ids = np.arange(self.base + capacity, dtype=np.int32)
+        self.byte_ids = BYTE_IDS
+        if rules.tie_break == "huggingface" and alphabet.kind == "bytes":
+            self.public_ids[:256] = _HUGGINGFACE_ORDER
+            self.byte_ids = np.argsort(_HUGGINGFACE_ORDER).astype(np.int32)
+
+    def merges(self) -> np.ndarray:
+        return self.public_ids[self.records[: self.size, [LEFT, RIGHT]]]
+
+    def counts(self) -> np.ndarray:
+        return self.records[: self.size, FREQUENCY].copy()
+
+    def replacements(self) -> np.ndarray:
+        return self.records[: self.size, REPLACED].copy()
+
+
+class Learner:
+    """One corpus under the merges of a log.
+
+    Most pairs are too rare ever to win. A learner that makes every merge itself may therefore be
+    given a `floor` below which it ignores them. That is exact while the best count stays above the
+    floor; if it does not, the floor is lowered and the corpus indexed again.
+    """
+
+    def __init__(self, corpus: Corpus, rules: Rules, log: Log, floor: int = 1) -> None:
+        self.log, self.done = log, 0
+        tokens = log.base + log.capacity + 1
+        self.text, total = _lay_out(corpus, log, tokens)
+        self.meters = np.zeros(layout.METERS, np.int64)
+        self.meters[layout.TOTAL] = self.tokens = total  # after the merges applied here
+        self.policy = _policy(corpus, rules, log, self.text, tokens)
+        sizes, sides = np.zeros(2 * tokens, np.int32), np.empty(2 * tokens + 1, np.int32)
+        self.tally = Tally(np.zeros(2 * tokens, np.int64), sizes, sides, _NO_POSITIONS)
+        self._index(floor)
+        self._records = log.records.reshape(-1)
+        self._learn = bound(learn, *self._arguments(0))
+
+    def advance(self, stop: int) -> bool:
+        """Work for a moment towards `stop` merges, those in the log first. False if none is left."""
+        self.done = self._learn(*self._arguments(stop))
+        self.log.size = max(self.log.size, self.done)
+        wanted, self.tokens = self.meters.item(layout.WANTED), self.meters.item(layout.TOTAL)
+        if wanted > 0:
+            self._make_room(wanted)
+        elif wanted == EXHAUSTED:
+            if self.index.floor <= self.policy.min_count:
+                return False
+            self._index(max(self.index.floor // 16, self.policy.min_count))
+        return True
+
+    def reach(self, stop: int) -> bool:
+        """Go on to `stop` merges. False if the pairs run out first."""
+        while self.done < stop:
+            if not self.advance(stop):
+                return False
+        return True
+
+    def pair_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every pair in the index, as (n, 2) IDs, and their counts."""
+        rows = _live(self.index.pairs, self.index.floor)
+        pairs = np.stack([rows[:, KEY] >> 32 & (1 << 30) - 1, rows[:, KEY] & (1 << 32) - 1], 1)
+        return self.log.public_ids[pairs], rows[:, COUNT]
+
+    def _arguments(self, stop: int) -> tuple:
+        state = self.text, self.index, self.policy, self.tally
+        return *state, self._records, self.log.base, self.done, self.log.size, stop
+
+    def _index(self, floor: int) -> None:
+        """Count and list the pairs of the corpus as it stands."""
+        self.index = Index(*(_NO_POSITIONS,) * 4, floor)  # frees the old one first
+        pairs, at, end = np.zeros(PAIR << 12, np.int64), 0, len(self.text.symbols) - 1
+        self.meters[layout.PAIRS] = 0
+        while at < end:
+            at = layout.count_pairs(self.text, pairs, self.meters, at, min(at + _STRIDE, end))
+            if 2 * PAIR * self.meters[layout.PAIRS] >= len(pairs):
+                self._rebuild(_live(pairs, 1), 1, 0, _NO_POSITIONS, _NO_POSITIONS)
+                pairs = self.index.pairs
+        rows = _live(pairs, floor)
+        lists = np.empty(int(rows[:, SIZE].sum()) * 5 // 4 + 1, np.int32)
+        self._rebuild(rows, floor, 0, lists, _NO_POSITIONS)
+        self.index.pairs[SIZE::PAIR], at = 0, 0
+        while at < end:
+            at = layout.list_pairs(self.text, self.index.pairs, lists, at, min(at + _STRIDE, end))
+
+    def _make_room(self, size: int) -> None:
+        """Let a pair with a list of that size be merged, dropping the pairs that are too rare."""
+        index = self.index
+        if 4 * size > len(self.tally.notes):
+            self.tally = self.tally._replace(notes=np.empty(8 * size, np.int32))
+            return
+        rows = _live(index.pairs, index.floor)
+        rows = rows[rows[:, START].argsort()]
+        needed = int(rows[:, SIZE].sum()) + 2 * size
+        roomy = needed + needed // 8 <= len(index.lists)
+        lists = index.lists if roomy else np.empty(needed + needed // 2, np.int32)
+        spare = 2 * min(size, self.log.base + self.done + 1)
+        self._rebuild(rows, index.floor, spare, lists, index.lists)
+
+    def _rebuild(
+        self, rows: np.ndarray, floor: int, spare: int, lists: np.ndarray, old_lists: np.ndarray
+    ) -> None:
+        capacity = 1 << (3 * len(rows) + 2 * spare + 1024).bit_length()
+        pairs, heap = np.zeros(PAIR * capacity, np.int64), np.empty(2 * capacity, np.int64)
+        self.meters[[layout.PAIRS, layout.LISTED, layout.HEAPED]] = 0
+        self.index = Index(pairs, lists, heap, self.meters, floor)
+        layout.enter_all(self.index, self.policy, self.text.spans, rows.reshape(-1), old_lists)
+
+
+def _live(pairs: np.ndarray, floor: int) -> np.ndarray:
+    rows = pairs.reshape(-1, PAIR)
+    return rows.compress(rows[:, COUNT] >= floor, axis=0)
+
+
+def _lay_out(corpus: Corpus, log: Log, tokens: int) -> tuple[Text, int]:
+    """The corpus as the kernels hold it, and its weighted length in symbols."""
+    ids, offsets = spell(corpus._words, log.alphabet.symbols(corpus._pretokenizer, log.byte_ids))
+    weights = corpus._words.weights
+    order = weights.argsort(kind="stable")
+    groups = int(np.count_nonzero(np.diff(weights[order]))) + 2
+    size = len(ids) + len(weights) + (groups << layout.BLOCK_BITS)
+    if size > limits.CORPUS_SYMBOLS:
+        raise too_many_words()
+    blocks = np.zeros((size >> layout.BLOCK_BITS) + 1, np.int64)
+    text = Text(np.empty(size, np.int32), blocks, np.ones(tokens, np.int32))
+    text.symbols[0], end = GAP, 1
+    for first in range(0, len(order), _STRIDE // 16):
+        end = layout.lay_out(text, ids, offsets, order[first : first + _STRIDE // 16], weights, end)
+    return text._replace(symbols=text.symbols[:end]), int(np.diff(offsets) @ weights)
+
+
+def _policy(corpus: Corpus, rules: Rules, log: Log, text: Text, tokens: int) -> Policy:
+    facts, spelling = np.zeros((tokens, FACTS), np.int32), _NO_POSITIONS
+    facts[: log.base, [layout.WORDS, layout.OPENS, layout.CLOSES]] = 1
+    facts[log.byte_ids[list(b" \t\n\v\f\r")]] = 0
+    if rules.tie_break == "lexicographic":
+        spelling = np.concatenate([text.symbols, np.arange(log.base, dtype=np.int32)])
+        facts[: log.base, layout.ORIGIN] = len(text.symbols) + np.arange(log.base)
+    min_count = min(max(rules.min_frequency * corpus._scale, 1), 2 * limits.WEIGHT)
+    longest = limits.TOKEN_BYTES // (1 if log.alphabet.kind == "bytes" else 4)
+    max_span = min(rules.max_token_length or longest, longest)
+    return Policy(min_count, max_span, rules.max_words or _UNLIMITED, facts.reshape(-1), spelling)

@@ -1,0 +1,178 @@
+"""Training one round at a time, with everything that each round saw."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from bpetools.corpus.corpus import Corpus
+from bpetools.errors import check_integer
+from bpetools.tokenizer.model import Model
+from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training import merges_wanted
+from bpetools.training.job import Job, Options, fixed_tokens
+from bpetools.training.learner import Learner, Rules
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Word:
+    ids: tuple[int, ...]
+    weight: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """One round of training."""
+
+    round: int  # from 1
+    pair: Pair  # the winner
+    token: int  # the ID that it becomes
+    count: int  # its occurrences, overlapping ones included
+    replacements: int  # the merges made, which cannot overlap
+    leaders: tuple[tuple[Pair, int], ...]  # the leading pairs with their counts, the winner first
+    ties: tuple[Pair, ...]  # the other leaders that had the winner's count
+    tied: int  # how many other pairs had it in all
+    words: tuple[Word, ...]  # the most frequent words afterwards
+    unseen: tuple[tuple[int, ...], ...]  # each unseen text under the merges so far
+    vocab_size: int
+    tokens_per_word: float  # the mean over the whole corpus
+
+
+@dataclass(frozen=True)
+class Trace(Sequence[Step]):
+    """The steps of a training run, and the state before the first."""
+
+    steps: tuple[Step, ...]
+    tokenizer: Tokenizer  # after the last step; `token_text` shows any ID
+    words: tuple[Word, ...]
+    unseen: tuple[tuple[int, ...], ...]
+    vocab_size: int
+    tokens_per_word: float
+    exhausted: bool  # training stopped because no pair was left
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self.steps)
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Step]: ...
+    def __getitem__(self, index: int | slice) -> Step | Sequence[Step]:
+        return self.steps[index]
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values, with `tokens` giving the text of each ID."""
+        start = {
+            "words": [asdict(word) for word in self.words],
+            "unseen": self.unseen,
+            "vocab_size": self.vocab_size,
+            "tokens_per_word": self.tokens_per_word,
+        }
+        return {
+            "start": start,
+            "steps": [asdict(step) for step in self.steps],
+            "exhausted": self.exhausted,
+            "tokens": [self.tokenizer.token_text(i) for i in range(self.tokenizer.vocab_size)],
+        }
+
+
+def trace(
+    corpus: Corpus,
+    rounds: int = 10,
+    *,
+    min_frequency: int = 1,
+    tie_break: str = "lowest_id",
+    max_token_length: int | None = None,
+    unseen: str | Iterable[str] = (),
+    top: int = 5,
+    words: int = 20,
+) -> Trace:
+    """Train for up to `rounds` merges, on the same kernels as `train`, and record each round.
+
+    A step lists the `top` pairs and the `words` most frequent words, and replays the merges so far
+    on each `unseen` text.
+    """
+    rounds = merges_wanted(corpus, None, check_integer("rounds", rounds, 0))
+    top, shown = check_integer("top", top, 1), check_integer("words", words, 0)
+    job = Job("bpe", corpus, rounds, Rules(min_frequency, tie_break, max_token_length), Options())
+    log = job.new_log()
+    learner = Learner(corpus, job.rules, log)
+    total = max(int(corpus.weights.sum()), 1)
+    means, standings = [learner.tokens / total], []
+    while log.size < rounds:
+        pairs, counts = learner.pair_counts()
+        if not learner.reach(log.size + 1):
+            break
+        standings.append(_standing(pairs, counts, log.merges()[-1], log.counts()[-1], top))
+        means.append(learner.tokens / total)
+    model = job.model(log)
+    tokenizer, fixed = Tokenizer(model), fixed_tokens(corpus)
+    frequent = np.sort(np.argsort(-corpus.weights, kind="stable")[:shown])
+    spelled = [corpus.ids[corpus.offsets[i] : corpus.offsets[i + 1]].tolist() for i in frequent]
+    weights = corpus.weights[frequent].tolist()
+    texts = [unseen] if isinstance(unseen, str) else unseen
+    word_states = [tuple(map(Word, ids, weights)) for ids in _replay(model, spelled)]
+    final = [tokenizer.encode(text).tolist() for text in texts]
+    unseen_states = [
+        tuple(_undo(model, ids, done) for ids in final) for done in range(log.size + 1)
+    ]
+    counts_made = zip(log.counts().tolist(), log.replacements().tolist(), strict=True)
+    steps = tuple(
+        Step(
+            done,
+            standings[done - 1][0][0][0],
+            log.base + done - 1,
+            count,
+            replacements,
+            *standings[done - 1],
+            word_states[done],
+            unseen_states[done],
+            fixed + done,
+            means[done],
+        )
+        for done, (count, replacements) in enumerate(counts_made, 1)
+    )
+    return Trace(
+        steps, tokenizer, word_states[0], unseen_states[0], fixed, means[0], log.size < rounds
+    )
+
+
+def _standing(
+    pairs: np.ndarray, counts: np.ndarray, winner: np.ndarray, count: int, top: int
+) -> tuple[tuple[tuple[Pair, int], ...], tuple[Pair, ...], int]:
+    """The leaders, the ties among them, and the number of ties in all."""
+    order = np.lexsort((pairs[:, 1], pairs[:, 0], -counts, (pairs != winner).any(axis=1)))[:top]
+    leaders = tuple(zip(map(tuple, pairs[order].tolist()), counts[order].tolist(), strict=True))
+    ties = tuple(pair for pair, other in leaders[1:] if other == count)
+    return leaders, ties, int((counts == count).sum()) - 1
+
+
+def _replay(model: Model, words: list[list[int]]) -> Iterator[list[tuple[int, ...]]]:
+    """The words before any merge, and after each."""
+    yield list(map(tuple, words))
+    for pair, token in zip(model.merges.tolist(), model.results.tolist(), strict=True):
+        for word in words:
+            at = 0
+            while at < len(word) - 1:
+                if word[at : at + 2] == pair:
+                    word[at : at + 2] = [token]
+                at += 1
+        yield list(map(tuple, words))
+
+
+def _undo(model: Model, ids: list[int], merges: int) -> tuple[int, ...]:
+    """Tokens as they were after the first `merges` merges."""
+    base, stack, parts = len(model.alphabet), ids[::-1], []
+    while stack:
+        token = stack.pop()
+        if token < base + merges:
+            parts.append(token)
+        else:
+            stack += model.merges[token - base, ::-1].tolist()
+    return tuple(parts)

@@ -1,0 +1,149 @@
+"""The slow, obvious BPE that the kernels are held to. It shares no code with them."""
+
+from collections import Counter
+from itertools import pairwise
+
+import regex
+
+PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+HUGGINGFACE = {
+    b: i for i, b in enumerate(PRINTABLE + [b for b in range(256) if b not in PRINTABLE])
+}
+
+
+def isolate(pattern, text):
+    """Each match, and each stretch between matches."""
+    cuts = {0, len(text)} | {at for match in regex.finditer(pattern, text) for at in match.span()}
+    return [text[start:end] for start, end in pairwise(sorted(cuts))]
+
+
+def split(pattern, digits, text):
+    if digits == "pattern":
+        return isolate(pattern, text)
+    pieces = []
+    for part in isolate(r"\p{N}+", text):
+        if not regex.match(r"\p{N}", part):
+            pieces += isolate(pattern, part)
+            continue
+        step = {"free": len(part), "single": 1}.get(digits, 3)
+        first = len(part) % 3 if digits == "right3" else 0
+        cuts = sorted({0, *range(first, len(part), step), len(part)})
+        pieces += [part[start:end] for start, end in pairwise(cuts)]
+    return pieces
+
+
+def count_pairs(words):
+    counts = Counter()
+    for word, weight in words:
+        for pair in pairwise(word):
+            counts[pair] += weight
+    return counts
+
+
+def replace(word, pair, token):
+    """`replace([1, 1, 1], (1, 1), 9)` is `[9, 1]`."""
+    merged, at = [], 0
+    while at < len(word):
+        found = tuple(word[at : at + 2]) == pair
+        merged.append(token if found else word[at])
+        at += 1 + found
+    return merged
+
+
+def merge(words, pair, token):
+    return [(replace(word, pair, token), weight) for word, weight in words]
+
+
+def train(words, merges, base=256, min_frequency=2, tie_break="lowest_id", allowed=None, given=()):
+    """Count every pair afresh in each round. Returns (pair, count) for each merge after `given`."""
+    spelling = {symbol: (symbol,) for symbol in range(base)}
+    order = {
+        "lowest_id": lambda token: token,
+        "huggingface": lambda token: HUGGINGFACE.get(token, token),
+        "lexicographic": spelling.get,
+    }[tie_break]
+    made = []
+    for number in range(merges):
+        if number < len(given):
+            pair = given[number]
+        else:
+            candidates = [
+                (-count, order(left), order(right), (left, right))
+                for (left, right), count in count_pairs(words).items()
+                if count >= min_frequency
+                and (not allowed or allowed(spelling[left] + spelling[right]))
+            ]
+            if not candidates:
+                break
+            count, _, _, pair = min(candidates)
+            made.append((pair, -count))
+        spelling[base + number] = spelling[pair[0]] + spelling[pair[1]]
+        words = merge(words, pair, base + number)
+    return made
+
+
+def train_parity(training, development, merges, given=(), window=0, alpha=0):
+    """`training` and `development` hold each language's words. Returns all the pairs."""
+    pairs, picks, active = [], [], list(range(len(training)))
+    while active and len(pairs) < merges:
+        if len(pairs) < len(given):
+            pair = given[len(pairs)]
+        else:
+            recent = picks[-window:] if window else []
+            allowed = [n for n in active if recent.count(n) <= alpha * window / len(training)]
+            language = max(
+                allowed or active, key=lambda n: sum(len(w) * c for w, c in development[n])
+            )
+            best = train(training[language], 1, base=256 + len(pairs))
+            if not best:
+                active.remove(language)
+                continue
+            pair = best[0][0]
+            picks.append(language)
+        training = [merge(words, pair, 256 + len(pairs)) for words in training]
+        development = [merge(words, pair, 256 + len(pairs)) for words in development]
+        pairs.append(pair)
+    return pairs
+
+
+def encode(word, merges, base=256):
+    """Replay the merges in order."""
+    for number, pair in enumerate(merges):
+        word = replace(word, tuple(pair), base + number)
+    return list(word)
+
+
+def encode_by_rank(word, ranks, sweep=False):
+    """`ranks` maps a pair to (rank, result). Merge the lowest, leftmost; or all its places."""
+    word = list(word)
+    while candidates := [(ranks[p][0], at, p) for at, p in enumerate(pairwise(word)) if p in ranks]:
+        _, at, pair = min(candidates)
+        if sweep:
+            word = replace(word, pair, ranks[pair][1])
+        else:
+            word[at : at + 2] = [ranks[pair][1]]
+    return word
+
+
+def dropout_outcomes(word, ranks, probability):
+    """The exact chance of each result of BPE-dropout."""
+    word, outcomes, unmerged = tuple(word), Counter(), 1.0
+    for _, at, token in sorted(
+        (ranks[pair][0], at, ranks[pair][1])
+        for at, pair in enumerate(pairwise(word))
+        if pair in ranks
+    ):
+        after = (*word[:at], token, *word[at + 2 :])
+        for outcome, chance in dropout_outcomes(after, ranks, probability).items():
+            outcomes[outcome] += unmerged * (1 - probability) * chance
+        unmerged *= probability
+    outcomes[word] += unmerged
+    return outcomes
+
+
+def words_of(corpus):
+    """A corpus's arrays as (symbols, weight) pairs."""
+    spans = pairwise(corpus.offsets.tolist())
+    return [
+        (corpus.ids[a:b].tolist(), int(w)) for (a, b), w in zip(spans, corpus.weights, strict=True)
+    ]

@@ -1,0 +1,112 @@
+import gzip
+
+import pytest
+import tokenizers
+
+from bpetools import BpeToolsError, Corpus, train
+from tests import naive
+from tests.samples import real_lines, sentences
+
+pytestmark = pytest.mark.filterwarnings("ignore:training stopped")
+
+SIZES = {"eng_Latn": 60, "rus_Cyrl": 20, "hin_Deva": 2}
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [
+        ("parity", {}),
+        ("parity-hybrid", {"transition": 296}),
+        ("parity-window", {"window": 9, "alpha": 1.2}),
+    ],
+)
+def test_parity_equals_the_naive_trainer(algorithm, options):
+    sources = {name: Corpus.from_texts(sentences(name, size)) for name, size in SIZES.items()}
+    lines = {name: sentences(name, 8, seed=1) for name in SIZES}
+    mix = Corpus.mix(sources | {"code": Corpus.from_texts(["x = f(x)"] * 50)})
+    tokenizer = train(mix, num_merges=160, algorithm=algorithm, development=lines, **options)
+    pooled = [
+        pair for pair, _ in naive.train(naive.words_of(mix), options.pop("transition", 256) - 256)
+    ]
+    training = [naive.words_of(corpus) for corpus in sources.values()]
+    development = [naive.words_of(Corpus.from_texts(texts)) for texts in lines.values()]
+    expected = naive.train_parity(training, development, 160, pooled, **options)
+    assert list(map(tuple, tokenizer.merges.tolist())) == expected
+
+
+def test_parity_agrees_with_the_huggingface_trainer(shared):
+    names = ["eng_Latn", "fin_Latn", "hin_Deva", "kor_Hang"]
+    texts = [real_lines(shared, name, 400_000) for name in names]
+    folder = shared / "data/parallel/ntrex"
+    parallel = [
+        gzip.decompress((folder / f"{n}.txt.gz").read_bytes()).decode().split("\n") for n in names
+    ]
+    development = [lines[:500] for lines in parallel]
+    level = tokenizers.pre_tokenizers.ByteLevel
+    peer = tokenizers.Tokenizer(tokenizers.models.BPE(byte_fallback=False))
+    peer.pre_tokenizer = level(add_prefix_space=False)
+    trainer = tokenizers.trainers.ParityBpeTrainer(
+        num_merges=2000, min_frequency=2, show_progress=False
+    )
+    trainer.train_from_iterator(peer, list(map(iter, texts)), list(map(iter, development)))
+    mix = Corpus.mix(
+        {n: Corpus.from_texts(t, pretokenizer="gpt2") for n, t in zip(names, texts, strict=True)}
+    )
+    ours = train(
+        mix,
+        num_merges=2000,
+        algorithm="parity",
+        development=dict(zip(names, development, strict=True)),
+    )
+    for lines in parallel:
+        theirs = sum(map(len, peer.encode_batch(lines[500:])))
+        assert len(ours.encode_batch(lines[500:]).ids) == pytest.approx(theirs, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("development", "message"),
+    [
+        (None, "needs a corpus made by Corpus.mix"),
+        ({"other": ["a"]}, "matched by name"),
+        ({"a": ["x"], "b": ["x", "y"]}, "a has 1, b has 2"),
+    ],
+)
+def test_parity_needs_parallel_lines_for_its_sources(development, message):
+    mix = Corpus.mix({"a": Corpus.from_texts(["aa"]), "b": Corpus.from_texts(["bb"])})
+    with pytest.raises(BpeToolsError, match=message):
+        train(mix, 300, algorithm="parity", development=development)
+
+
+def test_superbpe_equals_the_naive_trainer():
+    texts = [*sentences("eng_Latn", 40), *["a b c d e f g 12345 h", "i j k l"] * 30]
+    corpus = Corpus.from_texts(texts)
+    tokenizer = train(corpus, 400, algorithm="superbpe", transition=330)
+    first = [pair for pair, _ in naive.train(naive.words_of(corpus), 330 - 256)]
+    lines = [
+        (list(piece.encode()), 1) for text in texts for piece in naive.split(".+", "left3", text)
+    ]
+    second = naive.train(
+        lines, 400 - 256, given=first, allowed=lambda token: len(bytes(token).split()) <= 4
+    )
+    assert list(map(tuple, tokenizer.merges.tolist())) == first + [pair for pair, _ in second]
+    assert max(len(tokenizer.token_bytes(token).split()) for token in range(400)) == 4
+    assert [tokenizer.decode(ids) for ids in tokenizer.encode_batch(texts)] == texts
+    assert tokenizer.truncate(350) == train(corpus, 350, algorithm="superbpe", transition=330)
+    with pytest.raises(BpeToolsError, match="below its transition at 330"):
+        tokenizer.truncate(329)
+
+
+def test_superbpe_is_shorter_on_held_out_english(shared):
+    lines = real_lines(shared, "eng_Latn", 3_000_000)
+    corpus, held_out = Corpus.from_texts(lines[:-500]), lines[-500:]
+    plain, spanning = train(corpus, 16_000), train(corpus, 16_000, algorithm="superbpe")
+    assert (spanning.merges[: 12_800 - 256] == plain.merges[: 12_800 - 256]).all()
+    assert len(spanning.encode_batch(held_out).ids) < 0.95 * len(plain.encode_batch(held_out).ids)
+
+
+@pytest.mark.parametrize(
+    "corpus", [lambda: Corpus.from_counts({"ab": 2}), lambda: Corpus.from_texts(iter(["ab"]))]
+)
+def test_superbpe_needs_text_that_can_be_read_again(corpus):
+    with pytest.raises(BpeToolsError, match="second time"):
+        train(corpus(), 300, algorithm="superbpe")
