@@ -24,8 +24,14 @@ SCRIPTS = {
 
 
 def awkward_texts(count, seed=0):
+    """Short texts of any of the characters, and longer ones of a few, which makes more runs."""
     draw = random.Random(seed)
-    return ["".join(draw.choices(AWKWARD, k=draw.randrange(14))) for _ in range(count)]
+    return [
+        "".join(draw.choices(AWKWARD, k=draw.randrange(14)))
+        if number % 4
+        else "".join(draw.choices([*"aB. \n", *draw.choices(AWKWARD, k=4)], k=draw.randrange(99)))
+        for number in range(count)
+    ]
 
 
 def sentences(language, count, seed=0):

@@ -80,7 +80,7 @@ class Counter:
             some = bounds[: done + _WORDS_PER_CALL + 1]
             done = table.count_words(self.table, text, some, weights, places, origin, done)
             words, spelled = self.table.used.tolist()
-            if 8 * (spelled - 2 * words) + words > limits.CORPUS_SYMBOLS:  # a bound from below
+            if 8 * (spelled - 3 * words) + words > limits.CORPUS_SYMBOLS:  # a bound from below
                 raise too_many_words()
 
     def add_batch(self, pretokenizer: Pretokenizer, batch: Batch, number: int) -> None:

@@ -28,7 +28,7 @@ from bpetools.progress import compiling
 @functools.cache
 def _build() -> str:
     """A name for these kernel sources under this Python, NumPy and Numba."""
-    versions = (sys.version, np.__version__, numba.__version__, numba.config.BOUNDSCHECK)
+    versions = (sys.version, np.__version__, numba.__version__)
     digest = hashlib.sha256(repr(versions).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())

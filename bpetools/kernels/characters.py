@@ -1,7 +1,7 @@
 """UTF-8 bytes to characters, and characters to the classes that patterns test."""
 
 from bpetools.kernels.jit import Array, inline
-from bpetools.kernels.machine import PADDING, flagged, item, load_bytes, put
+from bpetools.kernels.machine import STRIDE, flagged, item, load_bytes, put
 
 # A character has exactly one of these four flags; the end of the text has none.
 LETTER, NUMBER, SPACE, OTHER = 1, 2, 4, 8
@@ -59,8 +59,8 @@ def classify(text: Array, start: int, end: int, table: Array, classes: Array) ->
 def run_end(classes: Array, at: int, flags: int) -> int:
     """The end of the run of characters, possibly empty, that have one of the flags."""
     step = flagged(classes, at, flags)
-    while step == PADDING:
-        at += PADDING
+    while step == STRIDE:
+        at += STRIDE
         step = flagged(classes, at, flags)
     return at + step
 

@@ -23,6 +23,7 @@ from bpetools.kernels.words import (
     WordTable,
     claim,
     find,
+    find_short,
     has_room,
     hash_group,
     hashed,
@@ -115,6 +116,21 @@ def _recall(cache: Cache, slot: int, ids: Array, total: int) -> int:
     return count
 
 
+@inline
+def _recall_run(
+    cache: Cache, first: int, piece: int, last: int, ids: Array, ends: Array, total: int
+) -> tuple[int, int]:
+    """Encode pieces of a group while they are short and cached; return the next, and the total."""
+    while piece < last:
+        slot = find_short(cache.words, piece - first)
+        if slot < 0:
+            break
+        total += _recall(cache, slot, ids, total)
+        piece += 1
+        put(ends, piece, total)
+    return piece, total
+
+
 @kernel
 def encode_pieces(
     rules: Rules,
@@ -140,7 +156,12 @@ def encode_pieces(
         if not has_room(cache.words, size) or spilled > len(cache.spill):
             break
         hash_group(cache.words, text, bounds, first, last)
-        for piece in range(first, last):
+        piece = first
+        while True:
+            if not dropout:
+                piece, total = _recall_run(cache, first, piece, last, ids, ends, total)
+            if piece == last:
+                break
             start, end = item(bounds, piece), item(bounds, piece + 1)
             key = hashed(cache.words, piece - first)
             slot = find(cache.words, key, text, start, end)
@@ -156,7 +177,8 @@ def encode_pieces(
                 if end - start <= CACHED_BYTES and not dropout:
                     claim(cache.words, slot, key, text, start, end)
                     _remember(cache, slot, work.tokens, count)
-            put(ends, piece + 1, total)
+            piece += 1
+            put(ends, piece, total)
         first = last
     return first
 

@@ -11,7 +11,8 @@ from bpetools.kernels.cache import KernelCache
 Array = np.ndarray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-COMPILED = not numba.config.DISABLE_JIT
+_numba: Any = numba  # its type stubs leave out the settings used here
+COMPILED = not _numba.config.DISABLE_JIT
 # Without Numba's runtime a kernel cannot allocate, and no reference counting lands in a loop.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -20,7 +21,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     if not COMPILED:
         return function
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _numba.njit(**_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -29,7 +30,7 @@ def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into each of them."""
     if not COMPILED:
         return function
-    dispatcher = numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    dispatcher = _numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
     compile_for = dispatcher.get_call_template
     # Numba would compile the function again for each constant that a caller passes to it.
     dispatcher.get_call_template = lambda args, keywords: compile_for(

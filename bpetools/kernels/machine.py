@@ -6,7 +6,7 @@ target-neutral instructions, which become vector code on x86 and Arm alike. Load
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -16,7 +16,8 @@ from numba.extending import intrinsic
 
 from bpetools.kernels.jit import COMPILED, Array, Function
 
-PADDING = 32
+PADDING = 64
+STRIDE = 32  # the bytes that `flagged` takes at once
 LANES = 16  # the int32 values that `least` and `copy_lanes` take at once
 
 _PAD = bytes(PADDING)
@@ -49,9 +50,11 @@ def _lowered(emit: Callable[..., Any]) -> Callable[[Function], Function]:
         3: lambda _, a, b, c: (typed(a, b, c), generate),
         4: lambda _, a, b, c, d: (typed(a, b, c, d), generate),
     }
-    return lambda twin: (
-        cast(Function, intrinsic(by_arity[twin.__code__.co_argcount])) if COMPILED else twin
-    )
+
+    def decorate(twin: Any) -> Any:
+        return intrinsic(by_arity[twin.__code__.co_argcount]) if COMPILED else twin
+
+    return decorate
 
 
 def _address(builder: Any, array: Any, at: Any, kind: Any) -> Any:
@@ -123,19 +126,44 @@ def fold(left: int, right: int) -> int:
     return _signed(product ^ product >> 64)
 
 
+def _compare(builder: Any, *arguments: Any, width: int, flags: bool) -> Any:
+    """A bit for each of `width` bytes that has one of the flags in `byte`, or else equals it."""
+    (array, at, byte), vector = arguments, ir.VectorType(_I8, width)
+    first = builder.insert_element(vector(None), builder.trunc(byte, _I8), _I32(0))
+    every = builder.shuffle_vector(first, first, ir.VectorType(_I32, width)(None))
+    loaded = builder.load(_address(builder, array, at, vector), align=1)
+    if flags:
+        lanes = builder.icmp_unsigned("!=", builder.and_(loaded, every), vector(None))
+    else:
+        lanes = builder.icmp_unsigned("==", loaded, every)
+    return builder.zext(builder.bitcast(lanes, ir.IntType(width)), _I64)
+
+
 def _emit_flagged(builder: Any, classes: Any, at: Any, flags: Any) -> Any:
-    vector = ir.VectorType(_I8, PADDING)
-    first = builder.insert_element(vector(None), builder.trunc(flags, _I8), _I32(0))
-    every = builder.shuffle_vector(first, first, ir.VectorType(_I32, PADDING)(None))
-    loaded = builder.load(_address(builder, classes, at, vector), align=1)
-    lacking = builder.icmp_unsigned("==", builder.and_(loaded, every), vector(None))
-    return builder.zext(builder.cttz(builder.bitcast(lacking, _I32), cgutils.false_bit), _I64)
+    lacking = builder.not_(_compare(builder, classes, at, flags, width=STRIDE, flags=True))
+    return builder.cttz(lacking, cgutils.false_bit)
 
 
 @_lowered(_emit_flagged)
 def flagged(classes: Array, at: int, flags: int) -> int:
-    """How many bytes in a row, up to `PADDING`, have one of the flags."""
-    return next((step for step in range(PADDING) if not classes[at + step] & flags), PADDING)
+    """How many bytes in a row, up to `STRIDE`, have one of the flags."""
+    return next((step for step in range(STRIDE) if not classes[at + step] & flags), STRIDE)
+
+
+def _bits(lanes: Array) -> int:
+    return int.from_bytes(np.packbits(lanes, bitorder="little").tobytes(), "little", signed=True)
+
+
+@_lowered(lambda builder, *arguments: _compare(builder, *arguments, width=64, flags=True))
+def flag_bits(classes: Array, at: int, flags: int) -> int:
+    """Of 64 bytes, bit i is set if byte `at + i` has one of the flags."""
+    return _bits(classes[at + np.arange(64)] & flags != 0)
+
+
+@_lowered(lambda builder, *arguments: _compare(builder, *arguments, width=64, flags=False))
+def equal_bits(text: Array, at: int, byte: int) -> int:
+    """Of 64 bytes, bit i is set if byte `at + i` is this one."""
+    return _bits(text[at + np.arange(64)] == byte)
 
 
 def _emit_least(builder: Any, values: Any, at: Any) -> Any:

@@ -50,7 +50,8 @@ def new_workspace(symbols: int) -> Workspace:
 def _slot_of(pairs: Array, left: int, right: int) -> int:
     key = left << ID_BITS | right
     slot = fold(key, _SPREAD) & len(pairs) - 1
-    while item(pairs, slot) >= 0 and item(pairs, slot) >> ID_BITS != key:
+    # One test, which rarely passes: this is 0 at the pair's slot and negative at an empty one.
+    while (item(pairs, slot) >> ID_BITS) ^ key > 0:
         slot = slot + 1 & len(pairs) - 1
     return slot
 
@@ -59,6 +60,12 @@ def _slot_of(pairs: Array, left: int, right: int) -> int:
 def rank_of(pairs: Array, left: int, right: int) -> int:
     """A pair's rank. An empty slot has every bit set, so it reads as NO_RANK."""
     return item(pairs, _slot_of(pairs, left, right)) & NO_RANK
+
+
+@inline
+def _rank_unless(pairs: Array, left: int, right: int, outside: bool) -> int:
+    absent = NO_RANK * outside
+    return rank_of(pairs, left | absent, right & NO_RANK | absent)
 
 
 @inline
@@ -97,12 +104,12 @@ def merge_short(merges: Merges, tokens: Array, ranks: Array, count: int) -> int:
         put(tokens, place, token)
         put(ranks, gone, _NO_MERGE)
         after = lowest_bit(live >> gone) + gone
-        rank = rank_of(merges.pairs, token, item(tokens, after)) if after < count else NO_RANK
+        before = highest_bit(live & (1 << place) - 1 | 1)
+        # At either end of the word, an absent pair is looked up: that is cheaper than a branch.
+        rank = _rank_unless(merges.pairs, item(tokens, before), token, place == 0)
+        put(ranks, before, rank << _PLACE_BITS | before)
+        rank = _rank_unless(merges.pairs, token, item(tokens, after), after == count)
         put(ranks, place, rank << _PLACE_BITS | place)
-        if place:
-            before = highest_bit(live & (1 << place) - 1)
-            rank = rank_of(merges.pairs, item(tokens, before), token)
-            put(ranks, before, rank << _PLACE_BITS | before)
     left = 0
     while live != 1 << count:
         put(tokens, left, item(tokens, lowest_bit(live)))

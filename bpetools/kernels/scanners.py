@@ -1,6 +1,7 @@
 r"""The named patterns as scanners: each says where the piece that starts at `at` ends.
 
 A scanner's branches follow its regex's alternatives, which `pretokenize/patterns.py` spells out.
+Plain stretches go faster through `windows.py`, and a scanner takes the pieces that it leaves.
 Below, L, N and O stand for `\p{L}`, `\p{N}` and `[^\s\p{L}\p{N}]`.
 """
 
@@ -21,7 +22,8 @@ from bpetools.kernels.characters import (
     run_end,
 )
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import item, load_bytes, put
+from bpetools.kernels.machine import item, load_bytes, lowest_bit, put
+from bpetools.kernels.windows import cl100k_starts, gpt2_starts
 
 GPT2, CL100K, LLAMA3, QWEN2, O200K, DEEPSEEK, RUNS, LINES, SINGLE, LEFT3, RIGHT3 = range(11)
 
@@ -180,6 +182,15 @@ def _runs(classes: Array, at: int, first: bool, scanner: int) -> int:
     return _digits_end(classes, at, group)
 
 
+@inline
+def _plain_starts(text: Array, classes: Array, at: int, scanner: int) -> int:
+    if scanner == GPT2:
+        return gpt2_starts(text, classes, at)
+    if scanner <= O200K:
+        return cl100k_starts(text, classes, at, scanner == QWEN2, scanner == O200K)
+    return 0
+
+
 @kernel
 def split(
     text: Array,
@@ -206,6 +217,17 @@ def split(
             continue
         classify(text, start, end, table, classes)
         while at < end:
+            starts = _plain_starts(text, classes, at, scanner)
+            if starts:
+                window = at
+                while starts:
+                    at, starts, count = (
+                        window + lowest_bit(starts),
+                        starts & (starts - 1),
+                        count + 1,
+                    )
+                    put(bounds, count, at)
+                continue
             if scanner == GPT2:
                 at = _gpt2(text, classes, at)
             elif scanner <= QWEN2:

@@ -14,6 +14,7 @@ GROUP = 256  # words hashed, and their slots fetched, before the first is looked
 SHORT = 15  # the most bytes that fit a key
 _LENGTH_SHIFT = 56
 _LONG = (SHORT + 1) << _LENGTH_SHIFT
+_FIRST_BYTES = np.array([0] * 8 + [(1 << 8 * n) - 1 for n in range(8)] + [-1] * 8)  # masks, from -8
 _SALT, _SPREAD = 0x243F6A8885A308D3, 0x2545F4914F6CDD1D
 
 
@@ -47,7 +48,7 @@ def is_full(table: WordTable) -> bool:
 def with_room(table: WordTable, text_bytes: int) -> WordTable:
     """The table, or a larger copy, such that a group of words of that size can be added."""
     capacity, spelled = len(table.slots) // SLOT, int(table.used[SPELLED])
-    needed = spelled + text_bytes // 8 + 2 * GROUP
+    needed = spelled + text_bytes // 8 + 3 * GROUP
     if needed > len(table.spellings):
         spellings = np.empty(2 * needed, np.int64)
         spellings[:spelled] = table.spellings[:spelled]
@@ -64,12 +65,12 @@ def has_room(table: WordTable, text_bytes: int) -> bool:
     """Whether `with_room` would leave the table as it is."""
     if 3 * (item(table.used, WORDS) + GROUP) > 2 * (len(table.slots) // SLOT):
         return False
-    return item(table.used, SPELLED) + text_bytes // 8 + 2 * GROUP <= len(table.spellings)
+    return item(table.used, SPELLED) + text_bytes // 8 + 3 * GROUP <= len(table.spellings)
 
 
 @inline
 def _home(slots: Array, head: int, tail: int) -> int:
-    return fold(head ^ _SALT, min(tail, _LONG) ^ _SPREAD) & len(slots) - SLOT
+    return fold(head ^ _SALT, tail ^ _SPREAD) & len(slots) - SLOT
 
 
 @inline
@@ -77,8 +78,8 @@ def key_of(slots: Array, text: Array, start: int, end: int) -> tuple[int, int, i
     """A word's head, tail and home slot."""
     length = end - start
     if length <= SHORT:
-        head = load_bytes(text, start, min(length, 8))
-        tail = load_bytes(text, start + 8, max(length - 8, 0)) | length << _LENGTH_SHIFT
+        head = load_bytes(text, start, 8) & item(_FIRST_BYTES, length + 8)
+        tail = load_bytes(text, start + 8, 8) & item(_FIRST_BYTES, length) | length << _LENGTH_SHIFT
     else:
         head, tail = length, _LONG
         while start < end:
@@ -117,6 +118,20 @@ def _spells(spellings: Array, at: int, text: Array, start: int, end: int) -> boo
 
 
 @inline
+def find_short(table: WordTable, member: int) -> int:
+    """The slot of a member of the group if it is a short word that the table has, else -1.
+
+    Nearly every word is. Callers take runs of them in a loop of their own, which stays in registers.
+    """
+    head, tail, slot = hashed(table, member)
+    while (item(table.slots, slot + HEAD) ^ head) | (item(table.slots, slot + TAIL) ^ tail):
+        if not item(table.slots, slot + TAIL):
+            return -1
+        slot = slot + SLOT & len(table.slots) - SLOT
+    return slot
+
+
+@inline
 def find(table: WordTable, key: tuple[int, int, int], text: Array, start: int, end: int) -> int:
     """The slot that holds a word, or else the empty one where it belongs."""
     head, tail, slot = key
@@ -137,7 +152,7 @@ def claim(
     """Put a word in the empty slot that `find` gave."""
     head, tail, _ = key
     if tail == _LONG:
-        at = item(table.used, SPELLED)
+        at = item(table.used, SPELLED) + 1  # never 0, so that `find_short` matches no long word
         tail += at
         put(table.spellings, at, end - start)
         while start < end:
@@ -154,7 +169,7 @@ def claim(
 def _rehash(old: Array, new: Array) -> None:
     for source in range(0, len(old), SLOT):
         if item(old, source + TAIL):
-            slot = _home(new, item(old, source + HEAD), item(old, source + TAIL))
+            slot = _home(new, item(old, source + HEAD), min(item(old, source + TAIL), _LONG))
             while item(new, slot + TAIL):
                 slot = slot + SLOT & len(new) - SLOT
             for field in range(SLOT):
@@ -174,7 +189,7 @@ def count_words(
     """Count pieces from `first` on, while there is room; return the first one not counted.
 
     VALUE sums a word's weights (1 each, if none are given). EXTRA keeps the earliest place where it
-    was seen (if none are given, `origin` plus the piece's number).
+    was seen: one of `places`, which come with weights, or else `origin` plus the piece's number.
     """
     slots = table.slots
     while first < len(bounds) - 1:
@@ -182,17 +197,27 @@ def count_words(
         if not has_room(table, item(bounds, last) - item(bounds, first)):
             break
         hash_group(table, text, bounds, first, last)
-        for piece in range(first, last):
+        piece = first
+        while True:
+            while piece < last and not len(weights):
+                slot = find_short(table, piece - first)
+                if slot < 0:
+                    break
+                put(slots, slot + VALUE, item(slots, slot + VALUE) + 1)
+                piece += 1
+            if piece == last:
+                break
             start, end = item(bounds, piece), item(bounds, piece + 1)
-            place = item(places, piece) if len(places) else origin + piece
             key = hashed(table, piece - first)
             slot = find(table, key, text, start, end)
             if not item(slots, slot + TAIL):
                 claim(table, slot, key, text, start, end)
-                put(slots, slot + EXTRA, place)
+                put(slots, slot + EXTRA, item(places, piece) if len(places) else origin + piece)
+            elif len(places):
+                put(slots, slot + EXTRA, min(item(slots, slot + EXTRA), item(places, piece)))
             weight = item(weights, piece) if len(weights) else 1
             put(slots, slot + VALUE, item(slots, slot + VALUE) + weight)
-            put(slots, slot + EXTRA, min(item(slots, slot + EXTRA), place))
+            piece += 1
         first = last
     return first
 

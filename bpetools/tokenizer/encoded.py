@@ -1,8 +1,9 @@
 """The tokens of many texts in one buffer."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import overload
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -37,3 +38,48 @@ class EncodedBatch(Sequence[np.ndarray]):
 
     def __repr__(self) -> str:
         return f"<EncodedBatch: {len(self):,} texts, {len(self.ids):,} tokens>"
+
+
+class Part(NamedTuple):
+    """The tokens of one batch."""
+
+    ids: np.ndarray
+    offsets: np.ndarray  # how many tokens come before each text, and the end
+    unfinished: bool  # the last text goes on in the next part
+
+
+class Collector:
+    """Joins numbered parts that threads finish in any order.
+
+    Each is copied to its final place as soon as those before it are, while it is still in the
+    processor's cache. Room that is never written to costs no memory.
+    """
+
+    def __init__(self, expected: int) -> None:
+        self.buffer = np.empty(min(expected, 1 << 28), np.int32)
+        self.overflow: list[np.ndarray] = []  # the parts from the first that did not fit
+        self.waiting: dict[int, Part] = {}
+        self.ends = [np.zeros(1, np.int64)]
+        self.size = self.filled = 0
+        self.lock = threading.Lock()
+
+    def add(self, number: int, part: Part) -> None:
+        placed = []
+        with self.lock:
+            self.waiting[number] = part
+            while len(self.ends) - 1 in self.waiting:
+                ids, offsets, unfinished = self.waiting.pop(len(self.ends) - 1)
+                self.ends.append(self.size + offsets[1 : len(offsets) - unfinished])
+                self.size += len(ids)
+                if self.size <= len(self.buffer):
+                    placed.append((self.filled, ids))
+                    self.filled = self.size
+                else:
+                    self.overflow.append(ids)
+        for start, ids in placed:
+            self.buffer[start : start + len(ids)] = ids
+
+    def result(self) -> EncodedBatch:
+        self.buffer.resize(self.filled, refcheck=False)
+        ids = np.concatenate([self.buffer, *self.overflow]) if self.overflow else self.buffer
+        return EncodedBatch(ids, np.concatenate(self.ends))

@@ -10,18 +10,10 @@ from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.pretokenize.cutting import splittable
 from bpetools.pretokenize.pretokenizer import Pieces
 from bpetools.text.batch import Batch, batch_of
-from bpetools.threads import spread
-from bpetools.tokenizer.encoded import EncodedBatch
+from bpetools.threads import share
+from bpetools.tokenizer.encoded import Collector, EncodedBatch, Part
 from bpetools.tokenizer.encoder import SHORT_TEXT, Encoder, rules_of
 from bpetools.tokenizer.model import Model
-
-
-class Part(NamedTuple):
-    """The tokens of one batch."""
-
-    ids: np.ndarray
-    offsets: np.ndarray  # how many tokens come before each document, and the end
-    unfinished: bool  # the last document goes on in the next part
 
 
 class Dropout(NamedTuple):
@@ -47,7 +39,7 @@ class Engine:
 
     def encode_text(self, data: bytes, allow_special: bool, dropout: Dropout | None) -> np.ndarray:
         if not self.pattern or len(data) > SHORT_TEXT or allow_special or dropout:
-            return self.encode([batch_of([data])], allow_special, dropout, 1).ids
+            return self.encode([batch_of([data])], allow_special, dropout, None, len(data)).ids
         encoder = self._borrow()
         ids = encoder.encode_short(data)
         self.idle.append(encoder)
@@ -59,14 +51,18 @@ class Engine:
         allow_special: bool = False,
         dropout: Dropout | None = None,
         threads: int | None = None,
+        expected: int = 0,
     ) -> EncodedBatch:
+        """Encode whole texts. `expected` is a generous guess at the number of tokens."""
         numbered = _numbered(splittable(self.model.pretokenizer, batches, "text"))
-        parts = spread(
-            lambda entry: self.encode_part(entry[1], allow_special, dropout, entry[0]),
-            numbered,
-            threads,
-        )
-        return join(parts, threads)
+        collector = Collector(expected)
+
+        def work(drawn: Iterable[tuple[int, tuple[tuple[int, int], Batch]]]) -> None:
+            for number, (place, batch) in drawn:
+                collector.add(number, self.encode_part(batch, allow_special, dropout, place))
+
+        share(work, numbered, threads)
+        return collector.result()
 
     def encode_part(
         self,
@@ -75,7 +71,7 @@ class Engine:
         dropout: Dropout | None = None,
         place: tuple[int, int] = (0, 0),
     ) -> Part:
-        """Encode a batch that can be split alone. `place` is its first document, and that one's part."""
+        """Encode a batch that can be split alone. `place` numbers its first text and part."""
         if batch.skipped:
             raise BpeToolsError("a text is null: drop the nulls, or fill them with empty strings")
         pieces = self.model.pretokenizer.split(batch, allow_special)
@@ -122,21 +118,3 @@ def _encode_dropping(
         ends[first : last + 1] = ends[first] + within
         parts.append(ids)
     return np.concatenate(parts), ends
-
-
-def join(parts: list[Part], threads: int | None) -> EncodedBatch:
-    """The parts in one buffer, with each document's parts as one."""
-    if len(parts) == 1:
-        return EncodedBatch(parts[0].ids, parts[0].offsets)
-    starts = np.cumsum([0, *(len(part.ids) for part in parts)])
-    ids = np.empty(starts[-1], np.int32)
-    spread(
-        lambda at: np.copyto(ids[starts[at] : starts[at + 1]], parts[at].ids),
-        range(len(parts)),
-        threads,
-    )
-    ends = [
-        start + part.offsets[1 : len(part.offsets) - part.unfinished]
-        for start, part in zip(starts, parts, strict=False)
-    ]
-    return EncodedBatch(ids, np.concatenate([starts[:1], *ends]))

@@ -5,6 +5,7 @@ import importlib
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,9 @@ class Tokenizer:
     ) -> EncodedBatch:
         """The IDs of each text: a sequence of int32 arrays over one flat buffer, `.ids`."""
         skipping = self._dropout(dropout, seed)
-        return self._engine.encode(batches(texts), allow_special, skipping, threads)
+        sized = isinstance(texts, list | tuple)
+        expected = 3 * sum(map(length_hint, texts)) if sized else 0  # bytes, at three a character
+        return self._engine.encode(batches(texts), allow_special, skipping, threads, expected)
 
     def encode_with_offsets(
         self, text: str | bytes, allow_special: bool = False
