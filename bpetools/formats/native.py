@@ -2,17 +2,31 @@
 
 import json
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError, check_integer, check_version
+from bpetools.formats.stored import Given, Stored
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.tokenizer.model import Model, Vocabulary, listed_model, trained_model
 
 NAME = "bpetools"
 VERSION = 1
+
+
+def claims(file: Stored) -> bool:
+    return file.is_json and file.document.get("format") == NAME
+
+
+def read(file: Stored, given: Given) -> Model:
+    return from_json(file.document)
+
+
+def write(model: Model, path: Path) -> dict[Path, str]:
+    return {path: dumps(model)}
 
 
 def dumps(model: Model) -> str:

@@ -1,0 +1,69 @@
+"""From what the user names to the file that holds a tokenizer."""
+
+import functools
+import os
+from typing import NoReturn
+
+from bpetools.errors import BpeToolsError
+from bpetools.files import PathLike
+from bpetools.formats import hub
+from bpetools.formats.stored import Finder, Stored, about, file_in
+from bpetools.text.paths import STDIN, is_stray, is_url, locate, reporting, resolve
+
+# The usual names of files, the most complete first, and each one's format.
+_NAMES = {
+    "tokenizer.json": "hf",
+    "vocab.json": "gpt2",
+    "encoder.json": "gpt2",
+    "tokenizer.model": "tiktoken",  # Llama 3's ranks, or SentencePiece
+    "spiece.model": None,
+    "sentencepiece.bpe.model": None,
+}
+_COMPANIONS = (
+    ".tiktoken.json",
+    "merges.txt",
+    "config.json",
+    "tokens_map.json",
+    "added_tokens.json",
+)
+
+
+def main_file(path: PathLike, format: str | None) -> Stored:
+    """The file itself, or the one to read in a folder or a repository."""
+    located, name = locate(path), os.fsdecode(path)
+    if hub.is_hub_name(name):
+        with about(name):
+            find = hub.repository(name)
+        return _usual_file(find, format) or _no_tokenizer(name, [])
+    if is_url(name) and name.endswith("/"):
+        return _usual_file(functools.partial(file_in, name), format) or _no_tokenizer(name, [])
+    if name == STDIN or is_url(name):
+        return Stored(name)
+    name = os.path.expanduser(name)
+    if not os.path.exists(name):
+        try:
+            resolve(located)
+        except BpeToolsError as error:  # it suggests a near name
+            raise BpeToolsError(str(error).replace(located, name, 1)) from error
+    if not os.path.isdir(name):
+        return Stored(name)
+    if file := _usual_file(functools.partial(file_in, name), format):
+        return file
+    with reporting(name):
+        files = sorted(
+            entry.name
+            for entry in os.scandir(name)
+            if entry.is_file() and not is_stray(entry.name) and not entry.name.endswith(_COMPANIONS)
+        )
+    return Stored(os.path.join(name, files[0])) if len(files) == 1 else _no_tokenizer(name, files)
+
+
+def _usual_file(find: Finder, format: str | None) -> Stored | None:
+    names = [name for name, own in _NAMES.items() if format in (None, own)]
+    return next(filter(None, map(find, names)), None)
+
+
+def _no_tokenizer(name: str, files: list[str]) -> NoReturn:
+    more = ", ..." if len(files) > 8 else ""
+    advice = f": name one of its files ({', '.join(files[:8])}{more})" if files else ""
+    raise BpeToolsError(f"{name}: it has no tokenizer.json, vocab.json or tokenizer.model{advice}")

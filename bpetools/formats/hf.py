@@ -1,0 +1,175 @@
+"""Hugging Face's `tokenizer.json`. Layouts 1.0 and 2.0 are read; 1.0 is written."""
+
+import json
+import warnings
+from pathlib import Path
+
+from bpetools.corpus.alphabet import Alphabet
+from bpetools.errors import BpeToolsError, BpeToolsWarning
+from bpetools.formats import spelling
+from bpetools.formats.fitting import distinct_merges, refuse
+from bpetools.formats.hf_steps import (
+    Json,
+    byte_level_step,
+    read_added,
+    read_steps,
+    write_added,
+    write_steps,
+)
+from bpetools.formats.stored import Given, Stored, Unsupported, field
+from bpetools.kernels.symbols import ABSENT
+from bpetools.text.batch import utf8
+from bpetools.tokenizer.model import Model, Vocabulary, listed_model
+
+_LAYOUTS = ("1.0", "2.0")
+_KEYS = {
+    "version", "truncation", "padding", "role_to_token", "added_tokens", "normalizer",
+    "piece_normalizer", "pre_tokenizer", "post_processor", "decoder", "model",
+}  # fmt: skip
+_MODEL_KEYS = {
+    "type", "dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix", "fuse_unk",
+    "byte_fallback", "byte_level", "ignore_merges", "vocab", "merges",
+}  # fmt: skip
+_NEVER_IN_UTF8 = bytes([0xC0, 0xC1, *range(0xF5, 0x100)])
+_FALLBACK_NAMES = [chr(byte) if byte < 0x80 else f"<0x{byte:02X}>" for byte in range(256)]
+
+
+def claims(file: Stored) -> bool:
+    return file.is_json and isinstance(file.document.get("model"), dict)
+
+
+def model_kind(model: Json) -> str:
+    """The model's type, which older files leave to be told from its keys."""
+    if "merges" in model:
+        return field(model, "type", str, "BPE")
+    if "max_input_chars_per_word" in model:
+        return field(model, "type", str, "WordPiece")
+    return field(model, "type", str, "Unigram" if "unk_id" in model else "WordLevel")
+
+
+def read(file: Stored, given: Given) -> Model:
+    document = file.document
+    bpe = _bpe_of(document)
+    ids = field(bpe, "vocab", dict)
+    names = spelling.names_by_id(ids)
+    entries = field(document, "added_tokens", list, [])
+    added = {token.text: token for token in map(read_added, entries)}
+    pretokenizer, byte_level = read_steps(document, tuple(added.values()))
+    pairs, results = spelling.merge_ids(field(bpe, "merges", list), ids)
+    alphabet, byte_ids = None, None
+    if byte_level:
+        tokens = spelling.byte_level_tokens(names)
+        byte_ids = [ids.get(name, ABSENT) for name in spelling.BYTE_NAMES]
+    else:
+        tokens, alphabet = _character_level(bpe, names, set(added))
+    added_ids = _added_ids(entries, ids, file.name)
+    spelling.place_added(tokens, added_ids, pairs, results)
+    if not byte_level and not alphabet:
+        byte_ids = [ids.get(chr(byte), ABSENT) if byte < 0x80 else ABSENT for byte in range(256)]
+    model = listed_model(
+        pretokenizer,
+        Vocabulary.of(tokens),
+        pairs,
+        results,
+        list(added_ids.values()),
+        alphabet=alphabet,
+        byte_ids=byte_ids,
+        whole_words=field(bpe, "ignore_merges", bool, False),
+        dropout=0.0 if bpe.get("dropout") is None else bpe["dropout"],
+    )
+    for key in ("unk_token", "byte_fallback"):
+        if bpe.get(key) and model.dropped_bytes.translate(None, _NEVER_IN_UTF8):
+            raise Unsupported(f"{key} for the bytes that a vocabulary lacks is not implemented")
+    return model
+
+
+def _bpe_of(document: Json) -> Json:
+    if (layout := field(document, "version", str, "1.0")) not in _LAYOUTS:
+        raise Unsupported(
+            f'the layout "{layout}" is not implemented, only {" and ".join(_LAYOUTS)}'
+        )
+    bpe = field(document, "model", dict)
+    if (kind := model_kind(bpe)) != "BPE":
+        raise Unsupported(f"the model {kind} is not implemented")
+    for part, known in ((document, _KEYS), (bpe, _MODEL_KEYS)):
+        for key in part:
+            if key not in known and part[key] is not None:
+                raise Unsupported(f'the key "{key}" is not implemented')
+    for key in ("continuing_subword_prefix", "end_of_word_suffix"):
+        if field(bpe, key, str, ""):
+            raise Unsupported(f"{key} is not implemented")
+    return bpe
+
+
+def _character_level(
+    bpe: Json, names: list[str], added: set[str]
+) -> tuple[list[bytes], Alphabet | None]:
+    """The tokens of a file that is not byte-level: ASCII alone, or a character alphabet of ours."""
+    tokens = [utf8(name) for name in names]
+    if field(bpe, "byte_fallback", bool, False) and names[:256] == _FALLBACK_NAMES:
+        characters = "".join(name for name in names[256:] if len(name) == 1 and name not in added)
+        if names[256 : 256 + len(characters)] == sorted(characters):
+            tokens[:256] = Alphabet().tokens()
+            return tokens, Alphabet("chars", characters)
+    if not all(name.isascii() or (name in added and len(name) > 1) for name in names):
+        raise Unsupported("BPE over characters, with no ByteLevel step, is not implemented")
+    return tokens, None
+
+
+def _added_ids(entries: list[Json], ids: dict[str, int], where: str) -> dict[str, int]:
+    """The IDs that `tokenizers` gives: it numbers those outside the vocabulary as they come."""
+    added: dict[str, int] = {}
+    free = len(ids)
+    for entry in entries:
+        text, stated = entry["content"], field(entry, "id", int)
+        if stated < 0:
+            raise BpeToolsError(f"the added token {text!r} has the negative ID {stated}")
+        if text not in added:
+            added[text] = ids.get(text, free)
+            free += text not in ids
+    if moved := [entry for entry in entries if added[entry["content"]] != entry["id"]]:
+        text, stated = moved[0]["content"], moved[0]["id"]
+        warnings.warn(
+            f"{where}: the added token {text!r} is listed with the ID {stated}, but gets "
+            f"{added[text]}, as it does in tokenizers",
+            BpeToolsWarning,
+            stacklevel=2,
+        )
+    return added
+
+
+def write(model: Model, path: Path) -> dict[Path, str]:
+    refuse(model, "end_of_word", "sweep")
+    byte_level = model.alphabet.kind == "bytes"
+    tokens, (pairs, _) = model.vocabulary.tokens(), distinct_merges(model)
+    if byte_level:
+        names, decoder = [*map(spelling.byte_level_name, tokens)], byte_level_step()
+    elif ((pairs >= 0x80) & (pairs < 0x100)).any():
+        raise BpeToolsError("it cannot express merges of stray bytes in a character alphabet")
+    else:
+        names = _FALLBACK_NAMES + [token.decode(errors="replace") for token in tokens[256:]]
+        decoder = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
+    # Added tokens go in the vocabulary too, as `tokenizers` would renumber them otherwise.
+    ids = spelling.named_vocabulary(model, names)
+    document = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [*map(write_added, model.pretokenizer.added, model.added_ids)],
+        **write_steps(model.pretokenizer, byte_level),
+        "post_processor": None,
+        "decoder": decoder,
+        "model": {
+            "type": "BPE",
+            "dropout": model.dropout or None,
+            "unk_token": None,
+            "continuing_subword_prefix": None,
+            "end_of_word_suffix": None,
+            "fuse_unk": False,
+            "byte_fallback": not byte_level,
+            "ignore_merges": model.whole_words,
+            "vocab": ids,
+            "merges": [[names[left], names[right]] for left, right in pairs.tolist()],
+        },
+    }
+    return {path: json.dumps(document, ensure_ascii=False) + "\n"}

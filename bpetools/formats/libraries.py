@@ -1,0 +1,123 @@
+"""`sentencepiece` and `tokenizers` behind one small interface, for `ForeignTokenizer`.
+
+Each class has the `names` of its tokens, their `contents` (the bytes that they stand for), the ID
+of the `unknown` token, and two ways to encode: to `ids`, and to IDs with `spans` of characters.
+"""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from bpetools.errors import BpeToolsError, require
+from bpetools.formats.hf import model_kind
+from bpetools.formats.spelling import byte_level_tokens
+from bpetools.tokenizer.model import check_size
+
+Spans = tuple[list[int], list[tuple[int, int]]]
+
+_BYTE = re.compile("<0x([0-9A-F]{2})>")
+_FIRST_PIECE = re.compile(rb"\n[\x02-\x7f]\n[\x01-\x7f].{1,127}?\x15", re.DOTALL)
+
+
+def is_sentencepiece(data: bytes) -> bool:
+    """Whether a file starts as that protocol buffer does: with a piece's text and its score."""
+    return bool(_FIRST_PIECE.match(data))
+
+
+@contextlib.contextmanager
+def _failures(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        raise BpeToolsError(f"{what}: {error}") from error
+
+
+def _content(name: str) -> bytes:
+    byte = _BYTE.fullmatch(name)
+    return bytes.fromhex(byte[1]) if byte else name.replace("▁", " ").encode()
+
+
+class SentencePiece:
+    kind = "sentencepiece"
+
+    def __init__(self, data: bytes) -> None:
+        library = require("sentencepiece", "baselines", "a SentencePiece model")
+        with _failures("the SentencePiece model is damaged"):
+            self.data, self.processor = data, library.SentencePieceProcessor(model_proto=data)
+            self.names: list[str] = self.processor.id_to_piece([*range(len(self.processor))])
+        self.unknown: int | None = self.processor.unk_id()
+
+    @cached_property
+    def contents(self) -> list[bytes]:
+        return [*map(_content, self.names)]
+
+    def ids(self, texts: list[str]) -> list[list[int]]:
+        return self.processor.encode(texts)
+
+    def spans(self, texts: list[str]) -> list[Spans]:
+        rows = self.processor.encode(texts, return_type="offset_mapping")
+        return [(row["ids"], row["offsets"]) for row in rows]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SentencePiece, (self.data,)
+
+
+class HuggingFace:
+    def __init__(self, text: str) -> None:
+        library = require("tokenizers", "baselines", "a tokenizer that is not byte-level BPE")
+        self.text, document = text, json.loads(text)
+        # The post-processor only adds tokens and trims offsets.
+        document |= {"truncation": None, "padding": None, "post_processor": None}
+        model = document["model"]
+        with _failures(f"tokenizers {library.__version__} cannot load it"):
+            self.tokenizer = library.Tokenizer.from_str(json.dumps(document))
+            self.compiled = hasattr(self.tokenizer, "compile")
+            if self.compiled:
+                self.tokenizer = self.tokenizer.compile()
+            else:
+                self.tokenizer.encode_special_tokens = True
+            ids = self.tokenizer.get_vocab()
+        check_size(max(ids.values(), default=0) + 1, "IDs")
+        self.names = [""] * (max(ids.values(), default=-1) + 1)
+        for name, token in ids.items():
+            self.names[token] = name
+        self.kind = model_kind(model).lower()
+        self.unknown: int | None = model.get("unk_id", ids.get(model.get("unk_token")))
+        self.affixes = (
+            model.get("continuing_subword_prefix") or "",
+            model.get("end_of_word_suffix") or "",
+        )
+        steps = json.dumps([document.get("normalizer"), document.get("pre_tokenizer")])
+        self.byte_level = bool(model.get("byte_level")) or '"ByteLevel"' in steps
+        self.added = {entry["content"] for entry in document.get("added_tokens") or ()}
+
+    @cached_property
+    def contents(self) -> list[bytes]:
+        prefix, suffix = self.affixes
+        bare = [name.removeprefix(prefix).removesuffix(suffix) or name for name in self.names]
+        contents = byte_level_tokens(bare) if self.byte_level else map(_content, bare)
+        return [
+            name.encode() if name in self.added else content
+            for name, content in zip(self.names, contents, strict=True)
+        ]
+
+    def _encode(self, texts: list[str]) -> Any:
+        plain = {"encode_special_tokens": True} if self.compiled else {}
+        with _failures("tokenizers cannot encode this text"):
+            return self.tokenizer.encode_batch(texts, add_special_tokens=False, **plain)
+
+    def ids(self, texts: list[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self._encode(texts)]
+
+    def spans(self, texts: list[str]) -> list[Spans]:
+        if self.compiled:
+            raise BpeToolsError('tokenizers 1.0 gives no offsets: run pip install "tokenizers<1"')
+        return [(encoding.ids, encoding.offsets) for encoding in self._encode(texts)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HuggingFace, (self.text,)
