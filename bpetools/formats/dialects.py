@@ -21,19 +21,12 @@ _ESCAPE = re.compile(
 _REPEAT = re.compile(r"(?P<count>[?*+]|\{(?P<least>\d{1,6})(?P<most>,\d{0,6})?\})(?P<mode>[?+]?)")
 _GROUP = re.compile(r"\((?:\?(?:[:>=!]|<[=!]|[ims]+:)|(?![?*]))")
 _FLAGS = re.compile(r"\(\?([ims]+)\)")
-_LIGATURES = re.compile("ss|st|ff|fi|fl", re.IGNORECASE)  # Oniguruma matches these to ß, ﬆ, ﬀ, ...
-_POSIX_NAMES = {
-    "alnum",
-    "ascii",
-    "blank",
-    "cntrl",
-    "digit",
-    "graph",
-    "print",
-    "punct",
-    "word",
-    "xdigit",
-}
+# Ignoring case, Oniguruma matches ss to ß and st to ﬆ, and the `regex` module matches i to İ.
+_UNSAFE_FOLDS = re.compile(
+    r"[^\x00-\x7f]|(?:ss|st|ff|fl)(?!\w*\])|i|\w-\w|\\[pxuw]|\[\^", re.IGNORECASE | re.ASCII
+)
+_FIXED_WIDTH = re.compile(r"\\[pP]\{\w+\}|\\.|\[(?:\\.|[^]])*\]|\{\d+\}")
+_POSIX_NAMES = re.compile("alnum|ascii|blank|cntrl|x?digit|graph|print|punct|word", re.IGNORECASE)
 _WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}"
 _JOINERS, _LATIN_1_NUMBERS = "\u200c\u200d", "²³¹¼½¾"
 _ANY = r"[\s\S]"
@@ -92,13 +85,8 @@ class _Translation:
                 branches.append([])
             else:
                 branches[-1].append(self.repeated(self.atom(flags, depth)))
-        inside = self.pattern[start : self.at]
-        if "i" in flags and (
-            not inside.isascii()
-            or _LIGATURES.search(inside)
-            or re.search(r"\\[pPxuU]|\[\^", inside)
-        ):
-            self.refuse("case folding beyond single ASCII letters")
+        if "i" in flags and (fold := _UNSAFE_FOLDS.search(self.pattern, start, self.at)):
+            self.refuse(f"{fold[0]} with case ignored")
         return _Part(
             "|".join("".join(part.text for part in branch) for branch in branches),
             any(all(part.may_be_empty for part in branch) for branch in branches),
@@ -158,11 +146,8 @@ class _Translation:
         if not self.peek():
             self.refuse("an unmatched (")
         self.at += 1
-        if (
-            opening.startswith("(?<")
-            and self.target != PYTHON
-            and re.search(r"[*+?{]", re.sub(r"\\[pP]\{\w+\}|\\.|\[[^]]*\]|\{\d+\}", "", inner.text))
-        ):
+        varies = re.search(r"[*+{]|(?<!\()\?", _FIXED_WIDTH.sub("a", inner.text))
+        if opening.startswith("(?<") and varies and self.target != PYTHON:
             self.refuse("a look-behind of varying length")
         if opening[-1] in "=!":
             return _Part(f"{opening}{inner.text})", True, True)
@@ -198,7 +183,7 @@ class _Translation:
             self.refuse("a backslash at its end")
         if name := match["property"]:
             bare = name[1:].strip("{}")
-            if bare.lower() in _POSIX_NAMES or ("{" not in name and self.source == ONIGURUMA):
+            if _POSIX_NAMES.fullmatch(bare) or ("{" not in name and self.source == ONIGURUMA):
                 self.refuse(match[0])
             return f"\\{name[0]}{{{bare}}}"
         if digits := match["long"] or (match["code"] or "")[1:]:

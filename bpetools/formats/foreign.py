@@ -53,6 +53,15 @@ class ForeignTokenizer:
             )
         return printable(self._library.names[token])
 
+    def tokens(self) -> list[bytes]:
+        """The text that each ID stands for, with a space for `▁` and without `##`."""
+        return list(self._library.contents)
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        """The ID of each special token, the unknown one included."""
+        return {self._library.names[token]: token for token in self._library.special}
+
     def encode(self, text: str | bytes) -> np.ndarray:
         """The IDs of a text (int32)."""
         return self.encode_batch([text]).ids

@@ -1,6 +1,7 @@
 """GPT-2's two files, `vocab.json` and `merges.txt`. They hold no pattern: GPT-2's is implied."""
 
 import json
+import os
 import re
 import warnings
 from pathlib import Path
@@ -131,6 +132,11 @@ def write(model: Model, path: Path) -> dict[Path, str]:
     ]
     if any(line.startswith("#version") for line in lines):
         raise BpeToolsError('its readers pass over a merge that starts with "#version"')
+    if os.path.exists(path / "tokenizer.json"):
+        message = (
+            f"{path}: its tokenizer.json, and not these files, is what loading the folder reads"
+        )
+        warnings.warn(message, BpeToolsWarning, stacklevel=2)
     return {
         path / "vocab.json": json.dumps(ids, ensure_ascii=False) + "\n",
         path / "merges.txt": "".join(["#version: 0.2\n", *lines]),

@@ -29,7 +29,7 @@ _NORMALIZERS = {
     "Lowercase": "lowercase",
 }
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
-_PREFIX_REGEX = r"\A(?=[^ ])"
+_TWO_SPACES = r"\A  "  # a prefix space is written as: always add one, then undo a doubling
 _KEEP_NUMBERS = r"\p{N}+|"  # before a pattern that would cut the numbers of a digit policy again
 _PUNCTUATION = r"[!-/:-@\[-`{-~\p{P}]"
 
@@ -38,9 +38,9 @@ def read_added(entry: Any) -> AddedToken:
     token = AddedToken(
         field(entry, "content", str), **{f: field(entry, f, bool, False) for f in _FLAGS}
     )
-    if field(entry, "control", bool, False):
+    if field(entry, "control", bool, False) and not token.special:
         raise Unsupported(
-            f"the added token {token.text!r} has the flag control, which is not implemented"
+            f"the added token {token.text!r} is control but not special: not implemented"
         )
     return token
 
@@ -70,12 +70,15 @@ def _regex_of(step: Json) -> tuple[str, str]:
 
 
 def _normalizers(document: Json) -> tuple[tuple[str, ...], bool]:
-    """Our normalizers, and whether the last step is the one by which we write a prefix space."""
+    """Our normalizers, and whether the last steps are those by which we write a prefix space."""
     steps = list(_flattened(document.get("normalizer"), "normalizers"))
-    last = steps[-1] if steps else {}
-    prefix = last.get("type") == "Replace" and last.get("content") == " "
-    prefix = prefix and _regex_of(last)[0] == _PREFIX_REGEX
-    kinds = [step["type"] for step in steps[: len(steps) - prefix]]
+    kinds = [step["type"] for step in steps]
+    prefix = (
+        kinds[-2:] == ["Prepend", "Replace"]
+        and steps[-2].get("prepend") == steps[-1].get("content") == " "
+        and _regex_of(steps[-1])[0] == _TWO_SPACES
+    )
+    kinds = kinds[:-2] if prefix else kinds
     for kind in kinds:
         if kind not in _NORMALIZERS:
             raise Unsupported(f"the normalizer {kind} is not implemented")
@@ -127,7 +130,7 @@ def read_steps(document: Json, added: tuple[AddedToken, ...]) -> tuple[Pretokeni
     normalizers, prefix = _normalizers(document)
     if prefix and any(token.normalized for token in added):
         raise Unsupported(
-            "the normalizer Replace is not implemented before normalized added tokens"
+            "the normalizer Prepend is not implemented before normalized added tokens"
         )
     for step in _flattened(document.get("piece_normalizer"), "piece_normalizers"):
         if step["type"] != "PrefixSpace":
@@ -185,7 +188,8 @@ def write_steps(ours: Pretokenizer, byte_level: bool) -> Json:
             raise BpeToolsError(
                 "it cannot express this prefix space beside normalized added tokens"
             )
-        normalizers.append({"type": "Replace", "pattern": {"Regex": _PREFIX_REGEX}, "content": " "})
+        normalizers.append({"type": "Prepend", "prepend": " "})
+        normalizers.append({"type": "Replace", "pattern": {"Regex": _TWO_SPACES}, "content": " "})
     if byte_level:
         steps.append(byte_level_step(ours.prefix_space and not by_normalizer, built_in))
     return {

@@ -1,7 +1,7 @@
 """`sentencepiece` and `tokenizers` behind one small interface, for `ForeignTokenizer`.
 
-Each class has the `names` of its tokens, their `contents` (the bytes that they stand for), the ID
-of the `unknown` token, and two ways to encode: to `ids`, and to IDs with `spans` of characters.
+Each class has the `names` of its tokens, their `contents` (the bytes that they stand for), the IDs
+of the `unknown` and `special` tokens, and two ways to encode: to `ids`, and to IDs with `spans`.
 """
 
 import contextlib
@@ -51,6 +51,8 @@ class SentencePiece:
             self.data, self.processor = data, library.SentencePieceProcessor(model_proto=data)
             self.names: list[str] = self.processor.id_to_piece([*range(len(self.processor))])
         self.unknown: int | None = self.processor.unk_id()
+        control = self.processor.is_control([*range(len(self.names))])
+        self.special = [n for n, flag in enumerate(control) if flag or n == self.unknown]
 
     @cached_property
     def contents(self) -> list[bytes]:
@@ -94,7 +96,10 @@ class HuggingFace:
         )
         steps = json.dumps([document.get("normalizer"), document.get("pre_tokenizer")])
         self.byte_level = bool(model.get("byte_level")) or '"ByteLevel"' in steps
-        self.added = {entry["content"] for entry in document.get("added_tokens") or ()}
+        self.added = {t["content"]: t.get("special") for t in document.get("added_tokens") or ()}
+        self.special = [
+            n for n, name in enumerate(self.names) if self.added.get(name) or n == self.unknown
+        ]
 
     @cached_property
     def contents(self) -> list[bytes]:

@@ -18,7 +18,7 @@ from bpetools.tokenizer.model import Model, Vocabulary, check_size, listed_model
 
 MARKER = "</w>"
 _SPACES = " \r\n"
-_START = re.compile(r"#version:|[^ \n] [^ \n](?:</w>)? *(?:\n|$)|[^ \n] </w> *(?:\n|$)")
+_START = re.compile(r"#version:|[^ \n]{1,3} [^ \n]{1,3}(?:</w>)? *(?:\n|$)|[^ \n] </w> *(?:\n|$)")
 
 
 def claims(file: Stored) -> bool:
@@ -28,7 +28,8 @@ def claims(file: Stored) -> bool:
 def _codes(text: str) -> tuple[bool, list[tuple[str, str]]]:
     """Whether the marker starts out joined, and the merges."""
     check_size(text.count("\n") - 1, "merges")
-    version, codes = None, []
+    version = None
+    codes: list[tuple[str, str]] = []
     for number, line in enumerate((line.strip(" ") for line in text.split("\n")), 1):
         if line.startswith("#version:") and not codes and not version:
             version = re.sub(r"(\.0+)+$", "", line.removeprefix("#version:").strip())

@@ -68,9 +68,9 @@ def claims(file: Stored) -> bool:
 
 
 def read(file: Stored, given: Given) -> Model:
-    data = file.text.strip().encode() + b"\n"
+    data = file.text.encode().rstrip() + b"\n"
     tokens = _tokens(data)
-    settings = _settings(file, hashlib.sha256(data).hexdigest())
+    settings = _settings(file, _checksum(data))
     if given.pretokenizer:
         settings = Settings(given.pretokenizer, settings.special_tokens if settings else {})
     if not settings:
@@ -91,6 +91,16 @@ def read(file: Stored, given: Given) -> Model:
             raise BpeToolsError(f"{text!r} and {tokens[token]!r:.60} share the ID {token}")
         tokens[token] = utf8(text)
     return ranked_model(pretokenizer, Vocabulary.of(tokens), [*specials.values()])
+
+
+def _checksum(data: bytes) -> str:
+    """The SHA-256 of the file as tiktoken writes it, whatever an editor has done to its spaces."""
+    lines = data.count(b"\n")
+    if data.count(b" ") != lines or any(odd in data for odd in (b"\t", b"\n\n", b"\n ", b" \n")):
+        data = b"".join(
+            b" ".join(line.split()) + b"\n" for line in data.split(b"\n") if line.strip()
+        )
+    return hashlib.sha256(data).hexdigest()
 
 
 def _tokens(data: bytes) -> list[bytes]:
@@ -165,7 +175,7 @@ def write(model: Model, path: Path) -> dict[Path, str]:
     settings = {
         "pat_str": regex,
         "special_tokens": specials,
-        "ranks_sha256": hashlib.sha256(ranks.encode()).hexdigest(),
+        "ranks_sha256": _checksum(ranks.encode()),
     }
     return {path.with_name(f"{path.name}.json"): json.dumps(settings, indent=2) + "\n", path: ranks}
 

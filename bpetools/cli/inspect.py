@@ -1,0 +1,185 @@
+"""Show how tokenizers cut a text, or audit their vocabularies."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bpetools.formats import ForeignTokenizer
+    from bpetools.tokenizer.tokenizer import Tokenizer
+
+    AnyTokenizer = Tokenizer | ForeignTokenizer
+
+Json = dict[str, Any]
+
+_COLOURS = ("black on light_sky_blue1", "black on navajo_white1", "black on dark_sea_green2")
+_EXAMPLES, _EXAMPLE_WIDTH, _SCRIPTS = 4, 24, 15
+_FINDINGS = {
+    "unreachable": "No merges make them",
+    "cut": "The pre-tokenizer cuts them",
+    "partial": "Partial characters",
+    "never": "Never in the corpus",
+    "rare": "Rare in the corpus",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help="a file, a folder or hf:org/name")
+    add("--text", action="append", default=[], help="a text to cut; may be given several times")
+    add("--allow-special", action="store_true", help="read special tokens in the text as such")
+    add("--audit", action="store_true", help="audit the vocabulary (the default with no --text)")
+    add(
+        "--corpus",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="list the tokens that this text rarely or never yields",
+    )
+    add("--column", help="the corpus's text column, where it is a table")
+    add("--encoding", help="the corpus's encoding, where it is not UTF-8")
+    add("--rare", type=int, default=5, metavar="N", help="rare is under N times (default 5)")
+    add("--json", action="store_true", help="print JSON, with every token of each finding")
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools.errors import BpeToolsError
+    from bpetools.formats import load_any
+
+    if args.corpus and "-" in args.corpus and len(args.models) > 1:
+        raise BpeToolsError("standard input can be read for only one model: save it to a file")
+    reports = []
+    for name in args.models:
+        tokenizer = load_any(name)
+        report: Json = {"model": name, "vocab_size": tokenizer.vocab_size}
+        report["texts"] = [_cut(tokenizer, text, args.allow_special) for text in args.text]
+        if args.audit or args.corpus or not args.text:
+            report["audit"] = _audit(tokenizer, args)
+        reports.append(report)
+    if args.json:
+        print(json.dumps(reports))
+        return
+    for number in range(len(args.text)):
+        _show_text(reports, number)
+    for report in reports:
+        if "audit" in report:
+            _show_audit(report, args.rare)
+
+
+def _cut(tokenizer: "AnyTokenizer", text: str, allow_special: bool) -> Json:
+    from bpetools.errors import BpeToolsError
+    from bpetools.formats import ForeignTokenizer
+
+    data = text.encode("utf-8", "surrogateescape")  # an argument's invalid bytes, as they came
+    if isinstance(tokenizer, ForeignTokenizer):
+        if allow_special:
+            raise BpeToolsError(f"--allow-special does not apply to a {tokenizer.kind} tokenizer")
+        ids, lossy = tokenizer.encode(data).tolist(), bool(tokenizer.lossy([data])[0])
+    else:
+        ids = tokenizer.encode(data, allow_special, dropout=0).tolist()
+        lossy = not set(tokenizer._model.dropped_bytes).isdisjoint(b"".join(tokenizer.pieces(data)))
+    return {"text": text, "ids": ids, "tokens": [*map(tokenizer.token_text, ids)], "lossy": lossy}
+
+
+def _audit(tokenizer: "AnyTokenizer", args: argparse.Namespace) -> Json:
+    from bpetools.metrics.audit import audit
+    from bpetools.text import ReadOptions
+
+    options = ReadOptions(column=args.column, encoding=args.encoding)
+    found = audit(tokenizer, files=args.corpus, options=options, rare=args.rare)
+    report: Json = {"unused": found.unused.tolist(), "scripts": found.scripts}
+    report["corpus_tokens"] = None if found.counts is None else int(found.counts.sum())
+    for key in _FINDINGS:
+        ids = getattr(found, key)
+        report[key] = (
+            None
+            if ids is None
+            else [{"id": token, "token": tokenizer.token_text(token)} for token in ids.tolist()]
+        )
+    return report
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _show_text(reports: list[Json], number: int) -> None:
+    from bpetools.cli.terminal import console
+    from rich.text import Text
+
+    from bpetools.tokenizer.display import printable
+
+    out = console()
+    text = reports[0]["texts"][number]["text"]
+    out.print(Text(f'"{printable(text)}"', "bold"), soft_wrap=True)
+    for report in reports:
+        cut = report["texts"][number]
+        loss = ", with unknown or dropped input" if cut["lossy"] else ""
+        heading = f"  {printable(report['model'])}: {_count(len(cut['ids']), 'token')}{loss}"
+        out.print(heading, soft_wrap=True)
+        for line in _token_lines(cut["tokens"], cut["ids"], out.width):
+            out.print(line, soft_wrap=True)
+    out.print()
+
+
+def _token_lines(tokens: Sequence[str], ids: Sequence[int], width: int) -> list[Any]:
+    """Rows of bracketed tokens, each with a row of their IDs under it."""
+    from rich.cells import cell_len
+    from rich.text import Text
+
+    lines: list[Text] = []
+    for place, (token, number) in enumerate(zip(tokens, ids, strict=True)):
+        shown, label = f"[{token}]", str(number)
+        room = max(cell_len(shown), len(label))
+        if not lines or lines[-1].cell_len + room >= width:
+            lines += [Text("    "), Text("    ")]
+        lines[-2].append(shown, _COLOURS[place % len(_COLOURS)]).append(
+            " " * (room + 1 - cell_len(shown))
+        )
+        lines[-1].append(label.ljust(room + 1), "dim")
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
+def _examples(entries: list[Json]) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    def short(token: str) -> str:
+        fits = cell_len(token) <= _EXAMPLE_WIDTH
+        return token if fits else set_cell_size(token, _EXAMPLE_WIDTH - 1) + "…"
+
+    return "\n".join(f"{entry['id']} [{short(entry['token'])}]" for entry in entries[:_EXAMPLES])
+
+
+def _show_audit(report: Json, rare: int) -> None:
+    from bpetools.cli.terminal import console, new_table
+    from rich.text import Text
+
+    from bpetools.tokenizer.display import printable
+
+    out, found = console(), report["audit"]
+    size = report["vocab_size"] - len(found["unused"])
+    facts = [_count(size, "token")]
+    if found["unused"]:
+        facts.append(_count(len(found["unused"]), "unused ID"))
+    out.print(Text(f"{printable(report['model'])}: {', '.join(facts)}", "bold"), soft_wrap=True)
+    if found["corpus_tokens"] is not None:
+        total = _count(found["corpus_tokens"], "token")
+        out.print(f"The corpus yields {total}. Rare is under {_count(rare, 'time')}.")
+    findings = new_table("Finding", "Tokens>", "Share>", "Examples")
+    for key, label in _FINDINGS.items():
+        if (entries := found[key]) is not None:
+            share = f"{len(entries) / max(size, 1):.1%}"
+            findings.add_row(label, f"{len(entries):,}", share, Text(_examples(entries)))
+    rows = [*found["scripts"].items()]
+    if len(rest := rows[_SCRIPTS:]) > 1:
+        rows[_SCRIPTS:] = [(f"{len(rest)} more", sum(count for _, count in rest))]
+    scripts = new_table("Script or kind", "Tokens>", "Share>")
+    for script, count in rows:
+        scripts.add_row(script, f"{count:,}", f"{count / size:.1%}")
+    for table in (findings, scripts):
+        out.print()
+        out.print(table)
+    out.print()
