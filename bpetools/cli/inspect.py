@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 _COLOURS = ("black on light_sky_blue1", "black on navajo_white1", "black on dark_sea_green2")
-_EXAMPLES, _EXAMPLE_WIDTH, _SCRIPTS = 4, 24, 15
+_EXAMPLES, _EXAMPLE_WIDTH, _SCRIPTS = 4, 18, 15
 _FINDINGS = {
-    "unreachable": "No merges make them",
-    "cut": "The pre-tokenizer cuts them",
+    "unreachable": "Unreachable",
+    "cut": "Cut by the pattern",
     "partial": "Partial characters",
     "never": "Never in the corpus",
     "rare": "Rare in the corpus",

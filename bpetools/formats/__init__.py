@@ -93,10 +93,11 @@ def _format_of(file: Stored) -> str:
     for name, format in FORMATS.items():
         if format.claims(file):
             return name
-    if not file.text.strip():
-        raise BpeToolsError("the file is empty")
-    if file.text.startswith("version https://git-lfs"):
-        raise BpeToolsError("this is a Git LFS pointer, not the file itself: run git lfs pull")
+    if file.is_json:
+        raise BpeToolsError(
+            'not a tokenizer: this JSON has neither "format": "bpetools" nor a "model" object, '
+            "and is not a table of token IDs"
+        )
     raise BpeToolsError(
         "not a tokenizer that we can read: expected a bpetools model, a tokenizer.json, vocab.json "
         "with merges.txt, a tiktoken rank file or subword-nmt codes"

@@ -77,6 +77,10 @@ def read(file: Stored, given: Given) -> Model:
         whole_words=field(bpe, "ignore_merges", bool, False),
         dropout=0.0 if bpe.get("dropout") is None else bpe["dropout"],
     )
+    if byte_level and model.whole_words:
+        others = set("".join(name for name in names if name not in added)) - {*spelling.BYTE_NAMES}
+        if others:
+            raise Unsupported(f"ignore_merges with {min(others)!r} in a token is not implemented")
     for key in ("unk_token", "byte_fallback"):
         if bpe.get(key) and model.dropped_bytes.translate(None, _NEVER_IN_UTF8):
             raise Unsupported(f"{key} for the bytes that a vocabulary lacks is not implemented")

@@ -68,12 +68,16 @@ class Stored:
     def text(self) -> str:
         """The content with LF line ends and no byte order mark."""
         text = decode_whole(self.data, self.name)
+        if not text or text.isspace():
+            raise BpeToolsError(f"{self.name}: the file is empty")
+        if text.startswith("version https://git-lfs"):
+            raise BpeToolsError(f"{self.name}: a Git LFS pointer, not the file: run git lfs pull")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     @cached_property
     def is_json(self) -> bool:
         # A file of codes may start with a brace too, but not with a brace and a whole key.
-        return bool(_JSON_START.match(self.text))
+        return self.file_name.endswith(".json") or bool(_JSON_START.match(self.text))
 
     @cached_property
     def document(self) -> dict[str, Any]:

@@ -107,6 +107,7 @@ def test_added_token_flags_give_the_same_ids(path):
         ({"model": {"end_of_word_suffix": "</w>"}}, "end_of_word_suffix"),
         ({"model": {"continuing_subword_prefix": "##"}}, "continuing_subword_prefix"),
         ({"vocab": ["a", "?"], "model": {"unk_token": "?"}}, "unk_token"),
+        ({"vocab": ["a", "a a"], "model": {"ignore_merges": True}}, "ignore_merges"),
         ({"added_tokens": [added("Ġ", 32)]}, "Ġ"),
     ],
 )

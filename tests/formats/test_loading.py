@@ -161,6 +161,8 @@ def test_half_of_a_gpt2_pair(tmp_path):
     (tmp_path / "merges.txt").write_text("\n".join(lines[:-5]), "utf-8")
     with pytest.warns(BpeToolsWarning, match="no merge makes 4 .* cut short"):
         load(tmp_path)
+    (tmp_path / "merges.txt").write_text("")
+    assert "merges.txt: the file is empty" in refusal(tmp_path)
     (tmp_path / "merges.txt").unlink()
     assert "merges.txt must lie beside it" in refusal(tmp_path)
 
