@@ -1,7 +1,7 @@
 """A corpus: distinct words as arrays of IDs, with their weights."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Real
 from typing import Any
@@ -12,8 +12,15 @@ from bpetools import progress, text
 from bpetools.corpus import store
 from bpetools.corpus.alphabet import Alphabet, spell
 from bpetools.corpus.mixing import multipliers, target_shares
-from bpetools.corpus.words import Words, add_words, check_weight, count_batches, read_only
-from bpetools.errors import BpeToolsError, check_choice, check_integer
+from bpetools.corpus.words import (
+    Words,
+    add_words,
+    check_weight,
+    count_batches,
+    join_words,
+    read_only,
+)
+from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.pretokenize.cutting import splittable
 from bpetools.pretokenize.patterns import DEFAULT_PATTERN
@@ -70,13 +77,12 @@ class Corpus:
 
         The pre-tokenizer is `cl100k-marks` unless one is given, or the files are saved counts.
         """
-        for setting in reading:
-            check_choice("setting", setting, [option.name for option in fields(ReadOptions)])
+        options = ReadOptions.of(reading)
         files, kind = text.resolve(paths), Alphabet(alphabet, end_of_word=end_of_word)
         splitter = store.pretokenizer_for(
             files, pretokenizer, digits, normalizer, special_tokens, prefix_space
         )
-        return count_files(files, ReadOptions(**reading), kind, threads, splitter)
+        return count_files(files, options, kind, threads, splitter)
 
     @classmethod
     def from_texts(
@@ -162,23 +168,23 @@ class Corpus:
 
     def drop_rare(self, min_count: int) -> "Corpus":
         """The corpus without the words that occur fewer than `min_count` times."""
-        least = check_integer("min_count", min_count, 1) * self._scale
-        kept = self._words.select(np.flatnonzero(self._words.weights >= least))
-        words, size = self._dropped
-        words += len(self) - len(kept.weights)
-        size += (self._words.size - kept.size) // self._scale
-        return replace(self, _words=kept, _dropped=(words, size))
+        prune = store.Pruner(self._saved, min_count)
+        return replace(self, _words=prune(self._words), _dropped=prune.saved.dropped)
 
     def save(self, path: PathLike) -> None:
         """Write the words and weights as Parquet, which `from_files` reads back."""
-        saved = store.Saved(self._pretokenizer, self._scale, self._dropped, self.skipped)
-        store.write_counts(path, self._words, saved)
+        store.write_counts(path, [self._words], lambda: self._saved)
 
     def __len__(self) -> int:
         return len(self._words.weights)
 
     def __repr__(self) -> str:
-        return f"<Corpus: {len(self):,} distinct words, {self.size:,} bytes, {self._pretokenizer.name}>"
+        sizes = f"{len(self):,} distinct words, {self.size:,} bytes"
+        return f"<Corpus: {sizes}, {self._pretokenizer.name}>"
+
+    @property
+    def _saved(self) -> store.Saved:
+        return store.Saved(self._pretokenizer, self._scale, self._dropped, self.skipped)
 
     @cached_property
     def _alphabet(self) -> Alphabet:
@@ -220,9 +226,14 @@ def count_files(
     return corpus
 
 
-def load_counts(path: str, kind: Alphabet, pretokenizer: Pretokenizer) -> Corpus:
-    words, saved = store.read_counts(path, pretokenizer)
-    return Corpus(words, pretokenizer, kind, None, {}, saved.scale, saved.dropped, saved.skipped)
+def load_counts(
+    path: str, kind: Alphabet, pretokenizer: Pretokenizer, min_count: int = 1
+) -> Corpus:
+    """Saved counts. Rare words are dropped as they are read, so they need not fit in memory."""
+    prune = store.Pruner(store.settings_of(path, pretokenizer), min_count)
+    words = join_words([prune(group) for group in store.read_groups(path)])
+    _, scale, dropped, skipped = prune.saved
+    return Corpus(words, pretokenizer, kind, None, {}, scale, dropped, skipped)
 
 
 def _count_texts(

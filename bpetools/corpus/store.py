@@ -1,7 +1,7 @@
 """Word counts as a Parquet file: columns `word` and `count`, and the settings that split them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from bpetools import limits, text
 from bpetools.corpus.words import Words, check_weight, too_many_words
 from bpetools.errors import BpeToolsError, check_integer, check_version
-from bpetools.files import PathLike, writing
+from bpetools.files import PathLike
 from bpetools.kernels.machine import padded
 from bpetools.pretokenize.patterns import DEFAULT_PATTERN
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text.paths import opened
+from bpetools.text.paths import creating, opened
 
 VERSION = 1
 _KEY = b"bpetools.counts"
@@ -32,15 +32,22 @@ class Saved(NamedTuple):
         return {_KEY: json.dumps({"version": VERSION, **fields})}
 
 
-def write_counts(path: PathLike, words: Words, saved: Saved) -> None:
+def write_counts(path: PathLike, groups: Iterable[Words], saved: Callable[[], Saved]) -> None:
+    """Write each table of words as a row group. `saved` is called once they are all written."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    buffers = [None, pa.py_buffer(words.bounds), pa.py_buffer(words.text)]
-    spelled = pa.Array.from_buffers(pa.binary(), len(words.weights), buffers)
-    table = pa.table({"word": spelled, "count": words.weights}, metadata=saved.metadata())
-    with writing(path) as file:
-        pq.write_table(table, file, use_dictionary=["count"], write_page_checksum=True)
+    schema = pa.schema({"word": pa.binary(), "count": pa.int64()})
+    settings = {"use_dictionary": ["count"], "write_page_checksum": True, "store_schema": False}
+    with creating(path) as file, pq.ParquetWriter(file, schema, **settings) as writer:
+        for words in groups:
+            buffers = [None, pa.py_buffer(words.bounds), pa.py_buffer(words.text)]
+            spelled = pa.Array.from_buffers(pa.binary(), len(words.weights), buffers)
+            weights = pa.Array.from_buffers(
+                pa.int64(), len(spelled), [None, pa.py_buffer(words.weights)]
+            )
+            writer.write_table(pa.table([spelled, weights], schema=schema), max(len(spelled), 1))
+        writer.add_key_value_metadata(saved().metadata())
 
 
 def describe(path: str) -> Saved | None:
@@ -54,7 +61,7 @@ def describe(path: str) -> Saved | None:
         import pyarrow.parquet as pq
 
         try:
-            metadata = pq.read_schema(file).metadata or {}
+            metadata = pq.read_metadata(file).metadata or {}
         except (pa.ArrowException, OSError, ValueError):
             return None  # the reader of Parquet text says what is wrong with it
     if _KEY not in metadata:
@@ -70,38 +77,68 @@ def describe(path: str) -> Saved | None:
         raise BpeToolsError(f"{path}: the settings of these word counts are damaged") from error
 
 
-def read_counts(path: str, pretokenizer: Pretokenizer) -> tuple[Words, Saved]:
-    """Saved counts, which must have been split by this pre-tokenizer."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
+def settings_of(path: str, pretokenizer: Pretokenizer) -> Saved:
+    """What saved counts say about themselves. They must have been split by this pre-tokenizer."""
     saved = describe(path)
     if saved is None:
         raise BpeToolsError(f"{path}: not a file of word counts, or damaged")
     theirs, ours = saved.pretokenizer.to_json(), pretokenizer.to_json()
-    if differences := [
-        f"{key} {theirs[key]}, not {ours[key]}" for key in ours if ours[key] != theirs[key]
-    ]:
+    differences = [
+        f"{key} {json.dumps(theirs[key])}, not {json.dumps(ours[key])}"
+        for key in ours
+        if ours[key] != theirs[key]
+    ]
+    if differences:
         raise BpeToolsError(
             f"{path}: these words were counted with {'; '.join(differences)}. "
             "Use the same settings, or count the text again"
         )
-    try:
-        with opened(path) as file:
-            table = pq.read_table(file, columns=["word", "count"], page_checksum_verification=True)
-        spelled = table["word"].cast(pa.large_binary()).combine_chunks()
-        weights = np.array(table["count"].cast(pa.int64()).fill_null(0), np.int64)
-    except (pa.ArrowException, ValueError) as error:
-        raise BpeToolsError(f"{path}: the word counts are damaged: {error}") from error
-    _, offsets, data = spelled.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(spelled) + 1)
+    return saved
+
+
+def read_groups(path: str) -> Iterator[Words]:
+    """The words of each row group in turn."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with opened(path) as file:
+        try:
+            reader = pq.ParquetFile(file, page_checksum_verification=True)
+            for group in range(reader.num_row_groups):
+                table = reader.read_row_group(group, ["word", "count"], use_threads=False)
+                spelled = table["word"].cast(pa.large_binary()).combine_chunks()
+                weights = np.array(table["count"].cast(pa.int64()).fill_null(0), np.int64)
+                _, offsets, data = spelled.buffers()
+                bounds = np.frombuffer(offsets, np.int64, len(spelled) + 1)
+                yield _checked(path, data.to_pybytes() if data else b"", bounds, weights)
+        except (pa.ArrowException, KeyError, OSError, ValueError) as error:
+            raise BpeToolsError(f"{path}: the word counts are damaged: {error}") from error
+
+
+def _checked(path: str, data: bytes, bounds: np.ndarray, weights: np.ndarray) -> Words:
     if bounds[-1] > limits.CORPUS_SYMBOLS:
         raise too_many_words()
     if (weights <= 0).any() or (np.diff(bounds) <= 0).any():
         raise BpeToolsError(f"{path}: the word counts are damaged: a word or a count is empty")
     check_weight(np.diff(bounds) @ weights.astype(float))
-    spelling = padded(data.to_pybytes()[: bounds[-1]] if data else b"")
-    return Words(spelling, bounds.astype(np.int32), weights), saved
+    return Words(padded(data[: bounds[-1]]), bounds.astype(np.int32), weights)
+
+
+class Pruner:
+    """Drops rare words from one table after another, and keeps account of them."""
+
+    def __init__(self, saved: Saved, min_count: int) -> None:
+        self.saved, self.least = saved, check_integer("min_count", min_count, 1) * saved.scale
+
+    def __call__(self, words: Words) -> Words:
+        if self.least == self.saved.scale:
+            return words
+        kept = words.select(np.flatnonzero(words.weights >= self.least))
+        count, size = self.saved.dropped
+        count += len(words.weights) - len(kept.weights)
+        size += (words.size - kept.size) // self.saved.scale
+        self.saved = self.saved._replace(dropped=(count, size))
+        return kept
 
 
 def pretokenizer_for(

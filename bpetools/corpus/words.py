@@ -1,6 +1,6 @@
 """Distinct words with their weights, and the counter that gathers them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,10 +39,9 @@ class Words(NamedTuple):
     def select(self, chosen: np.ndarray) -> "Words":
         """The words at these indices."""
         bounds = np.zeros(len(chosen) + 1, np.int32)
-        np.cumsum(np.diff(self.bounds)[chosen], out=bounds[1:])
+        np.cumsum(self.bounds[chosen + 1] - self.bounds[chosen], out=bounds[1:])
         text = np.zeros(bounds[-1] + PADDING, np.uint8)
-        offsets = self.bounds.astype(np.int64)
-        concatenate(read_only(self.text), offsets, chosen.astype(np.int32), text)
+        concatenate(read_only(self.text), self.bounds, chosen.astype(np.int32), text)
         return Words(read_only(text), bounds, self.weights[chosen])
 
 
@@ -140,6 +139,19 @@ def add_words(parts: Iterable[Words]) -> Words:
     for number, words in enumerate(parts):
         counter.add(*words, origin=number << 32)
     return counter.words()
+
+
+def join_words(parts: Sequence[Words]) -> Words:
+    """Tables that have no word in common, end to end."""
+    starts = np.cumsum([0, *(int(part.bounds[-1]) for part in parts)])
+    if starts[-1] > limits.CORPUS_SYMBOLS:
+        raise too_many_words()
+    text = np.concatenate([*(part.text[: part.bounds[-1]] for part in parts), NO_WORDS.text])
+    ends = [part.bounds[1:] + int(start) for part, start in zip(parts, starts, strict=False)]
+    weights = np.concatenate([NO_WORDS.weights, *(part.weights for part in parts)])
+    words = Words(read_only(text), np.concatenate([NO_WORDS.bounds, *ends]), weights)
+    check_weight(np.diff(words.bounds) @ weights.astype(float))
+    return words
 
 
 def check_weight(size: float) -> None:

@@ -223,6 +223,14 @@ def count_words(
 
 
 @kernel
+def hash_words(text: Array, bounds: Array, hashes: Array) -> None:
+    """A hash of each word that depends on nothing else, for sharing words out among files."""
+    for word in range(len(bounds) - 1):
+        head, tail, _ = key_of(hashes, text, item(bounds, word), item(bounds, word + 1))
+        put(hashes, word, fold(fold(head ^ _SALT, tail ^ _SPREAD), _SPREAD))
+
+
+@kernel
 def list_slots(slots: Array, filled: Array, places: Array) -> None:
     """Write the filled slots and their EXTRA fields. Both arrays have one item to spare."""
     count = 0

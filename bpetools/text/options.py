@@ -1,7 +1,9 @@
 """The settings that say how a file is read."""
 
 import codecs
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from bpetools.errors import BpeToolsError, check_choice
 
@@ -23,6 +25,13 @@ class ReadOptions:
     errors: str = "strict"  # what becomes of bytes that are not valid in the encoding
     newlines: str = "lf"
     delimiter: str | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
+        """From keyword arguments, of which any may be misspelt."""
+        for keyword in keywords:
+            check_choice("setting", keyword, [option.name for option in fields(cls)])
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         if self.format is not None:

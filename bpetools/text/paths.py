@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from bpetools.errors import BpeToolsError, missing_extra, suggestion
-from bpetools.files import PathLike
+from bpetools.files import PARTIAL, PathLike, writing
 
 STDIN = "-"
 _URL = re.compile(r"(?:\w+::)*[a-zA-Z][\w+.-]+://")
@@ -179,6 +179,35 @@ def opened(path: str) -> Iterator[BinaryIO]:
         else:
             with open(path, "rb") as file:
                 yield file
+
+
+@contextlib.contextmanager
+def creating(path: PathLike) -> Iterator[BinaryIO]:
+    """Like `files.writing`, for a URL too: the file appears whole or not at all."""
+    name = os.fspath(path)
+    if not is_url(name):
+        with writing(name) as file:
+            yield file
+        return
+    store, inner = _store(name)
+    partial = f"{inner}.{os.urandom(6).hex()}{PARTIAL}"
+    try:
+        store.makedirs(inner.rpartition("/")[0], exist_ok=True)
+        with store.open(partial, "wb") as file:
+            yield file
+        store.mv(partial, inner)
+    except (OSError, NotImplementedError) as error:
+        raise BpeToolsError(f"{name}: cannot write: {error}") from error
+
+
+def remove(path: str) -> None:
+    """Delete a file, if that can be done."""
+    with contextlib.suppress(BpeToolsError), reporting(path):
+        if is_url(path):
+            store, inner = _store(path)
+            store.rm_file(inner)
+        else:
+            os.unlink(path)
 
 
 def file_size(path: PathLike) -> int | None:

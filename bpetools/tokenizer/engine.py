@@ -1,7 +1,9 @@
 """Batches of text to tokens, on any number of threads."""
 
+import contextlib
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.pretokenize.cutting import splittable
 from bpetools.pretokenize.pretokenizer import Pieces
 from bpetools.text.batch import Batch, batch_of
-from bpetools.threads import share
+from bpetools.threads import share, spread, thread_count
 from bpetools.tokenizer.encoded import Collector, EncodedBatch, Part
 from bpetools.tokenizer.encoder import SHORT_TEXT, Encoder, rules_of
 from bpetools.tokenizer.model import Model
@@ -37,10 +39,17 @@ class Engine:
         except IndexError:
             return Encoder(self.rules, self.pattern)
 
+    @contextlib.contextmanager
+    def encoder(self) -> Iterator[Encoder]:
+        """Lend an encoder. One that is interrupted is not taken back."""
+        encoder = self._borrow()
+        yield encoder
+        self.idle.append(encoder)
+
     def encode_text(self, data: bytes, allow_special: bool, dropout: Dropout | None) -> np.ndarray:
         if not self.pattern or len(data) > SHORT_TEXT or allow_special or dropout:
             return self.encode([batch_of([data])], allow_special, dropout, None, len(data)).ids
-        encoder = self._borrow()
+        encoder = self._borrow()  # `with` would take a quarter of a short call
         ids = encoder.encode_short(data)
         self.idle.append(encoder)
         return ids
@@ -64,6 +73,23 @@ class Engine:
         share(work, numbered, threads)
         return collector.result()
 
+    def stream(
+        self,
+        batches: Iterable[Batch],
+        allow_special: bool,
+        dropout: Dropout | None,
+        threads: int | None,
+        where: str,
+    ) -> Iterator[Part]:
+        """Encode any amount of text, a few batches at a time."""
+
+        def work(entry: tuple[tuple[int, int], Batch]) -> Part:
+            return self.encode_part(entry[1], allow_special, dropout, entry[0])
+
+        numbered = _numbered(splittable(self.model.pretokenizer, batches, where))
+        while some := list(islice(numbered, 8 * thread_count(threads))):
+            yield from spread(work, some, threads)
+
     def encode_part(
         self,
         batch: Batch,
@@ -75,26 +101,32 @@ class Engine:
         if batch.skipped:
             raise BpeToolsError("a text is null: drop the nulls, or fill them with empty strings")
         pieces = self.model.pretokenizer.split(batch, allow_special)
-        self._warn_of_dropped(pieces)
-        encoder = self._borrow()
-        if dropout:
-            ids, ends = _encode_dropping(encoder, pieces, dropout, place)
-        else:
-            ids, ends = encoder.encode(pieces.text, pieces.bounds)
-        self.idle.append(encoder)
+        if dropped := self.dropped(pieces):
+            found = ", ".join(f"0x{byte:02x}" for byte in dropped)
+            message = f"this vocabulary has no token for the byte {found}, which is dropped"
+            warnings.warn(message, BpeToolsWarning, stacklevel=2)
+        return Part(*self.encode_pieces(pieces, dropout, place), batch.unfinished)
+
+    def encode_pieces(
+        self, pieces: Pieces, dropout: Dropout | None = None, place: tuple[int, int] = (0, 0)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens, added ones included, and how many come before each text and the end."""
+        with self.encoder() as encoder:
+            if dropout:
+                ids, ends = _encode_dropping(encoder, pieces, dropout, place)
+            else:
+                ids, ends = encoder.encode(pieces.text, pieces.bounds)
         offsets = ends[pieces.documents].astype(np.int64)
         if added := pieces.added:
             ids = np.insert(ids, ends[added.pieces], np.array(self.model.added_ids)[added.numbers])
             offsets += added.documents
-        return Part(ids, offsets, batch.unfinished)
+        return ids, offsets
 
-    def _warn_of_dropped(self, pieces: Pieces) -> None:
-        if lacking := self.model.dropped_bytes:
-            data = pieces.text[: pieces.bounds[-1]].tobytes()
-            if len(data.translate(None, lacking)) < len(data):
-                found = ", ".join(f"0x{byte:02x}" for byte in lacking if byte in data)
-                message = f"this vocabulary has no token for the byte {found}, which is dropped"
-                warnings.warn(message, BpeToolsWarning, stacklevel=2)
+    def dropped(self, pieces: Pieces) -> bytes:
+        """The bytes in these pieces that the vocabulary has no token for."""
+        lacking = self.model.dropped_bytes
+        data = pieces.text[: pieces.bounds[-1]].tobytes() if lacking else b""
+        return bytes(byte for byte in lacking if byte in data)
 
 
 def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[tuple[int, int], Batch]]:

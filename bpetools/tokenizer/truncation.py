@@ -14,21 +14,32 @@ def truncated(model: Model, size: int) -> Model:
         return model
     if size > model.size:
         raise BpeToolsError(f"cannot truncate {model.size:,} tokens to the larger size {size:,}")
-    if model.training.get("algorithm") == "superbpe" and size < model.training["transition"]:
-        raise BpeToolsError(
-            f"a superbpe tokenizer cannot be truncated below its transition at "
-            f"{model.training['transition']:,} tokens: train one of size {size:,} instead"
-        )
     if not model.derived:
         return _truncated_import(model, size)
+    check_truncation(model, size)
     least = model.size - len(model.merges)
-    _check_least(size, least)
     counts = None if model.counts is None else model.counts[: size - least]
     training = {key: value for key, value in model.training.items() if key != "exhausted"}
     merges = model.merges[: size - least]
     return trained_model(
         model.pretokenizer, model.alphabet, merges, counts, training, model.dropout
     )
+
+
+def smallest_size(model: Model) -> int:
+    """The smallest size that a trained model can be truncated to."""
+    if model.training.get("algorithm") == "superbpe":
+        return int(model.training["transition"])
+    return model.size - len(model.merges)
+
+
+def check_truncation(model: Model, size: int) -> None:
+    _check_least(size, model.size - len(model.merges))
+    if size < smallest_size(model):
+        raise BpeToolsError(
+            f"a superbpe tokenizer cannot be truncated below its transition at "
+            f"{smallest_size(model):,} tokens: train one of size {size:,} instead"
+        )
 
 
 def _check_least(size: int, least: int) -> None:

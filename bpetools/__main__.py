@@ -1,0 +1,5 @@
+import sys
+
+from bpetools.cli import main
+
+sys.exit(main())

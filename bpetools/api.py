@@ -1,0 +1,107 @@
+"""The entry points that run a study and then report on it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bpetools.errors import BpeToolsError
+from bpetools.files import PathLike
+from bpetools.formats import ForeignTokenizer
+from bpetools.metrics.usage import AnyTokenizer
+from bpetools.study.loading import load_study
+from bpetools.study.means import Means
+from bpetools.study.results import Results
+from bpetools.study.running import run_study
+from bpetools.tokenizer.tokenizer import Tokenizer
+
+_GENERIC_NAMES = ("tokenizer", "vocab", "merges")  # such a file is named for its folder
+
+
+def run(
+    config: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
+    force: bool = False,
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+    executor: Any = None,
+    work: PathLike | None = None,
+) -> Results:
+    """Run a study: a TOML file, `"starter"`, or a mapping of the same shape.
+
+    out: the folder of results; by default `runs/` and the config's name.
+    overrides: values by dotted key, as in `{"sweep.vocab_size": 8000}`.
+    report: also write `report.html`, with its figures and tables.
+    force: write to a folder that holds another study's results, or other files.
+    memory_limit: for each counting or training task, as in `"2GB"`.
+    executor: a Dask client, a Dask scheduler's address, or a `concurrent.futures.Executor`.
+    work: the folder or URL for finished work, which all workers must share; by default the cache.
+    """
+    means = Means(executor, work, threads, memory_limit)
+    return run_study(
+        load_study(config, overrides), out, means, force, _report if report else _no_report
+    )
+
+
+def compare(
+    tokenizers: Mapping[str, PathLike | AnyTokenizer] | Iterable[PathLike],
+    out: PathLike = "runs/compare",
+    *,
+    parallel: PathLike | None = None,
+    reference: str | None = None,
+    texts: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
+    force: bool = False,
+    threads: int | None = None,
+) -> Results:
+    """Put finished tokenizers through a study's metrics: by name, or as a list of paths.
+
+    `parallel`, `reference` and `texts` are those of a config's `[evaluate]`; the rest is as for `run`.
+    """
+    if isinstance(tokenizers, str | os.PathLike):
+        tokenizers = [tokenizers]
+    named = dict(tokenizers) if isinstance(tokenizers, Mapping) else name_paths(tokenizers)
+    if not named:
+        raise BpeToolsError("give at least one tokenizer to compare")
+    loaded = {
+        name: one for name, one in named.items() if isinstance(one, Tokenizer | ForeignTokenizer)
+    }
+    paths = {name: one for name, one in named.items() if name not in loaded}
+    evaluate = {"parallel": parallel, "reference": reference, "texts": texts, "baselines": paths}
+    study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
+    finish = _report if report else _no_report
+    return run_study(study, out, Means(threads=threads), force, finish, loaded)
+
+
+def name_paths(paths: Iterable[PathLike]) -> dict[str, Any]:
+    """A short name for each file, or its whole path where two would be the same."""
+    given, names = list(paths), []
+    for path in given:
+        if not isinstance(path, str | os.PathLike):
+            raise BpeToolsError(
+                'tokenizers that are already loaded need names: pass {"name": tokenizer}'
+            )
+        file = Path(os.fspath(path).removeprefix("hf:"))
+        name = file.name if os.fspath(path).startswith("hf:") else file.name.rsplit(".", 1)[0]
+        names.append(file.absolute().parent.name if name in _GENERIC_NAMES else name)
+    return {
+        name if name and names.count(name) == 1 else os.fspath(path): path
+        for name, path in zip(names, given, strict=True)
+    }
+
+
+def _report(results: Results) -> None:
+    from bpetools.report import write_report  # matplotlib takes a second to import
+
+    write_report(results)
+
+
+def _no_report(results: Results) -> None:
+    """A report of earlier results would now be wrong."""
+    from bpetools.report import remove_report
+
+    remove_report(results)

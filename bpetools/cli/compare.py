@@ -1,0 +1,70 @@
+"""Put finished tokenizers through the same metrics as a study's."""
+
+import argparse
+import os
+
+from bpetools.cli import flags
+from bpetools.errors import BpeToolsError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="a file, a folder or hf:org/name; NAME=MODEL names it",
+    )
+    parser.add_argument(
+        "--parallel", metavar="DIR", help='parallel text: a folder, a table, "ntrex" or "django"'
+    )
+    parser.add_argument(
+        "--reference", metavar="NAME", help="the language that premiums are over (default: English)"
+    )
+    parser.add_argument(
+        "--texts",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="other text to measure; NAME=FILE names it",
+    )
+    flags.add_results(parser, "runs/compare")
+    flags.add_overrides(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools import api
+    from bpetools.cli.summary import summarize
+
+    if args.parallel is None and not args.texts:
+        raise BpeToolsError(
+            'give text to compare on: --parallel DIR (or "django"), or --texts FILE'
+        )
+    results = api.compare(
+        _named(args.models),
+        texts=_named(args.texts),
+        overrides=flags.overrides(args),
+        report=not args.no_report,
+        force=args.force,
+        **flags.given(args, "out", "parallel", "reference", "threads"),
+    )
+    summarize(results)
+
+
+def _named(entries: list[str]) -> dict[str, str]:
+    from bpetools.api import name_paths
+
+    labelled = [
+        entry
+        for entry in entries
+        if "=" in entry and not os.path.exists(entry) and "://" not in entry.partition("=")[0]
+    ]
+    unnamed = {
+        path: name
+        for name, path in name_paths(dict.fromkeys(e for e in entries if e not in labelled)).items()
+    }
+    pairs = [
+        entry.split("=", 1) if entry in labelled else (unnamed[entry], entry) for entry in entries
+    ]
+    if len(dict(pairs)) < len(pairs):
+        raise BpeToolsError("two of the files have the same name: name each as NAME=FILE")
+    return dict(pairs)

@@ -1,0 +1,45 @@
+"""Save the word counts of files as Parquet, to use later as a source or with train."""
+
+import argparse
+
+from bpetools.cli import flags
+from bpetools.cli.output import COUNTS, check_target
+from bpetools.cli.terminal import amount, say, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="files, folders, globs, URLs, or - for standard input",
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="FILE", help="the Parquet file or URL to write"
+    )
+    parser.add_argument(
+        "--min-count", type=flags.count, metavar="N", help="drop words rarer than this"
+    )
+    flags.add_force(parser)
+    flags.add_threads(parser)
+    flags.add_memory_limit(parser)
+    flags.add_cluster(parser)
+    flags.add_splitting(parser)
+    flags.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools.study.saving import count
+
+    check_target(args.out, args.force, COUNTS, args.files)
+    means = flags.given(args, "min_count", "threads", "memory_limit", "work") | {
+        "executor": args.scheduler
+    }
+    counted = count(args.files, args.out, **means, **flags.splitting(args), **flags.reading(args))
+    if counted.skipped:
+        say(f"warning: {counted.skipped:,} records with null or missing text were skipped")
+    if counted.dropped_words:
+        say(
+            f"warning: {counted.dropped_words:,} rare words ({counted.dropped_bytes:,} bytes of text) were dropped"
+        )
+    show(f"Wrote {args.out}: {counted.words:,} distinct words in {amount(counted.size, 'B')}.")

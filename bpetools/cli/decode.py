@@ -1,0 +1,51 @@
+"""Turn token IDs back into text."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from bpetools.cli import flags
+from bpetools.cli.output import check_target
+from bpetools.cli.terminal import harmless
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser)
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="IDS",
+        help="IDs, or files that encode wrote (default: standard input)",
+    )
+    parser.add_argument("--out", metavar="FILE", help="write the exact bytes here")
+    flags.add_force(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools.files import writing
+    from bpetools.formats import ids as id_files
+    from bpetools.formats import load
+
+    check_target(args.out, args.force)
+    tokenizer, inputs = load(args.model, pretokenizer=args.pretokenizer), args.inputs or ["-"]
+    typed = all(id_files.looks_like_ids(entry) and not os.path.exists(entry) for entry in inputs)
+
+    def documents() -> Iterator[bytes]:
+        """The text of each document, with a line feed between two."""
+        found = (
+            [id_files.parse(" ".join(inputs), "the IDs")]
+            if typed
+            else (ids for path in inputs for ids in id_files.read(path))
+        )
+        for number, ids in enumerate(found):
+            yield b"\n" * bool(number) + tokenizer.decode_bytes(ids)
+
+    if args.out:
+        with writing(args.out) as file:
+            file.writelines(documents())
+    elif sys.stdout.isatty():
+        text = b"".join(documents()).decode(errors="backslashreplace")
+        print("\t".join(map(harmless, text.removesuffix("\n").split("\t"))))
+    else:
+        sys.stdout.buffer.writelines(documents())

@@ -1,0 +1,133 @@
+"""Encode text to token IDs, or count its tokens, characters and bytes."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bpetools.cli import flags
+from bpetools.cli.output import IDS, check_target
+from bpetools.cli.terminal import say, show_table
+from bpetools.errors import BpeToolsError
+
+if TYPE_CHECKING:
+    from bpetools.text.batch import Batch
+    from bpetools.tokenizer.encoded import Part
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser)
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+    parser.add_argument("--text", help="encode this, exactly as it is")
+    parser.add_argument(
+        "--count", action="store_true", help="print tokens, characters and bytes for each file"
+    )
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        help=".npy: all IDs end to end; .parquet: a row per document; else a line per document",
+    )
+    parser.add_argument(
+        "--allow-special",
+        action="store_true",
+        help="turn special tokens in the text into their IDs",
+    )
+    parser.add_argument(
+        "--dropout",
+        type=flags.share,
+        metavar="P",
+        help="BPE-dropout: skip merges with this probability",
+    )
+    parser.add_argument("--seed", type=flags.count, metavar="N", help="for --dropout")
+    flags.add_force(parser)
+    flags.add_threads(parser)
+    flags.add_reading(parser)
+
+
+class _Budget:
+    """The size of one input, added up as it is read and encoded."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.tokens, self.characters, self.bytes = name, 0, 0, 0
+
+    def watch(self, batches: "Iterator[Batch]") -> "Iterator[Batch]":
+        from bpetools.metrics.usage import count_characters
+
+        skipped = 0
+        for batch in batches:
+            if batch.weights is not None:
+                raise BpeToolsError(
+                    f"{self.name}: this is a table of word counts, not text to encode"
+                )
+            self.bytes += len(batch.data)
+            self.characters += count_characters(batch.data)
+            skipped += batch.skipped
+            yield batch._replace(skipped=0)
+        if skipped:
+            say(f"warning: {self.name}: {skipped:,} records with null or missing text were skipped")
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools import text
+    from bpetools.formats import ids as id_files
+    from bpetools.formats import load
+
+    if args.text is not None and args.files:
+        raise BpeToolsError("give files or --text, not both")
+    options, files = text.ReadOptions(**flags.reading(args)), text.resolve(args.files or "-")
+    check_target(args.out, args.force, IDS, [args.model, *files])
+    tokenizer, budgets = load(args.model, pretokenizer=args.pretokenizer), list[_Budget]()
+    dropout = tokenizer._dropout(args.dropout, args.seed)
+
+    def parts() -> "Iterator[tuple[str, Part]]":
+        for number, path in enumerate(files):
+            typed = args.text is not None
+            batches = text.batches([os.fsencode(args.text)]) if typed else text.read(path, options)
+            budgets.append(budget := _Budget("--text" if typed else _short(path)))
+            own = dropout and dropout._replace(seed=dropout.seed + (number << 64))
+            for part in tokenizer._engine.stream(
+                budget.watch(batches), args.allow_special, own, args.threads, path
+            ):
+                budget.tokens += len(part.ids)
+                yield budget.name, part
+
+    if args.out:
+        id_files.write(args.out, parts())
+    elif args.count:
+        sum(1 for _ in parts())
+    else:
+        id_files.write_lines(sys.stdout.buffer, parts())
+    if args.count or args.out:
+        _print_budgets(budgets)
+
+
+def _short(path: str) -> str:
+    return "standard input" if path == "-" else path.removeprefix(os.getcwd() + os.sep)
+
+
+def _print_budgets(budgets: list[_Budget]) -> None:
+    rows = [(one.name, one.tokens, one.characters, one.bytes) for one in budgets]
+    if len(rows) > 1:
+        rows.append(
+            (
+                "total",
+                *(
+                    sum(getattr(one, key) for one in budgets)
+                    for key in ("tokens", "characters", "bytes")
+                ),
+            )
+        )
+    cells = [
+        (
+            name,
+            f"{tokens:,}",
+            f"{characters:,}",
+            f"{size:,}",
+            f"{size / tokens:.2f}" if tokens else None,
+        )
+        for name, tokens, characters, size in rows
+    ]
+    show_table(
+        "Token budget", ("input", "tokens>", "characters>", "bytes>", "bytes per token>"), cells
+    )

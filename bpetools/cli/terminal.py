@@ -1,0 +1,138 @@
+"""Messages, tables and progress bars."""
+
+import contextlib
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from bpetools.progress import Watcher
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PIPED_WIDTH = 200
+
+
+def harmless(text: object) -> str:
+    """Text with its control characters, other than line feeds, escaped."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(message: str) -> None:
+    """Tell the user something, apart from the command's output."""
+    print(harmless(message), file=sys.stderr, flush=True)
+
+
+def console() -> "Console":
+    """Standard output, on which nothing in the text is taken for markup."""
+    from rich.console import Console
+
+    class Quiet(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError
+
+    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    return Quiet(markup=False, emoji=False, highlight=False, width=width)
+
+
+def new_table(*columns: str, title: str | None = None) -> "Table":
+    """A plain table. A column whose name ends in `>` is aligned to the right."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(
+        title=title,
+        title_justify="left",
+        title_style="bold",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for name in columns:
+        justify: Any = "right" if name.endswith(">") else "left"
+        table.add_column(harmless(name.removesuffix(">")), justify=justify, overflow="fold")
+    return table
+
+
+def show(text: str = "", style: str | None = None) -> None:
+    console().print(harmless(text), style=style, soft_wrap=True)
+
+
+def show_table(title: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = new_table(*columns)
+    for row in rows:
+        table.add_row(*("" if cell is None else harmless(cell) for cell in row))
+    show(title, "bold")
+    console().print(table)
+    show()
+
+
+def amount(number: float, unit: str = "") -> str:
+    """`amount(1_048_576_000)` is `1.05G`; with a unit, there is a space before it."""
+    for prefix in ("", "k", "M", "G", "T", "P", "E"):
+        if abs(number) < 999.5 or prefix == "E":
+            break
+        number /= 1000
+    return f"{number:.3g}{' ' if unit else ''}{prefix}{unit}"
+
+
+class Bars(Watcher):
+    """Draws progress bars on standard error while there are tasks, if it is a terminal."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.display: Any = None
+        self.told = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        with self.lock:
+            if self.display:
+                self.display.stop()
+
+    def compiling(self) -> None:
+        if not self.told:
+            self.told = True
+            say("Compiling kernels. This takes some seconds, and later runs do not repeat it.")
+
+    @contextlib.contextmanager
+    def task(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        if not sys.stderr.isatty():
+            yield lambda done: None
+            return
+        with self.lock:
+            display = self.display = self.display or _new_display()
+            display.start()
+            number = display.add_task(harmless(label), total=total)
+        try:
+            yield lambda done: display.advance(number, done)
+        finally:
+            with self.lock:
+                display.remove_task(number)
+                if not display.tasks:
+                    display.stop()
+                    self.display = None
+
+
+def _new_display() -> Any:
+    from rich import progress
+    from rich.console import Console
+    from rich.text import Text
+
+    class Done(progress.ProgressColumn):
+        def render(self, task: progress.Task) -> Text:
+            whole = "" if task.total is None else f"/{amount(task.total)}"
+            return Text(f"{amount(task.completed)}{whole}" if whole or task.completed else "")
+
+    label = progress.TextColumn("{task.description}", markup=False)
+    columns = label, progress.BarColumn(), Done(), progress.TimeElapsedColumn()
+    return progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    )

@@ -1,0 +1,147 @@
+"""Show training one round at a time: the pair counts, the winner, and the words afterwards."""
+
+import argparse
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from bpetools.cli import flags
+from bpetools.cli.output import check_target
+from bpetools.cli.terminal import show, show_table
+from bpetools.errors import BpeToolsError
+from bpetools.text.quantities import parse_count
+
+if TYPE_CHECKING:
+    from bpetools.corpus.corpus import Corpus
+    from bpetools.training.tracing import Trace, Word
+
+NOTE = "Merges reflect frequency in this one corpus, not meaning. An ID is only an address."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="text to train on")
+    parser.add_argument("--text", help='or this text, as in --text "banana banana"')
+    parser.add_argument(
+        "--counts", nargs="+", metavar="WORD=N", help="or these words, as in --counts hug=3 pug=2"
+    )
+    parser.add_argument(
+        "--rounds", type=flags.count, metavar="N", help="the most merges to make (default: 10)"
+    )
+    parser.add_argument(
+        "--unseen",
+        action="append",
+        metavar="WORD",
+        help="replay the merges on this word; repeat for more",
+    )
+    parser.add_argument(
+        "--top", type=flags.count, metavar="N", help="the leading pairs to show (default: 5)"
+    )
+    parser.add_argument(
+        "--words",
+        type=flags.count,
+        metavar="N",
+        help="the most frequent words to show (default: 20)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--html",
+        nargs="?",
+        const="trace.html",
+        metavar="FILE",
+        help="write a page that steps through it (default: trace.html)",
+    )
+    parser.add_argument("--force", action="store_true", help="write over the --html file")
+    flags.add_splitting(parser)
+    flags.add_merging(parser, min_frequency=1)
+    flags.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools.training.tracing import trace
+
+    check_target(args.html, args.force, rb'(?s).{0,999}content="bpetools trace', args.files)
+    steps = trace(
+        _corpus(args),
+        **flags.given(args, "rounds", "unseen", "top", "words"),
+        **flags.merging(args),
+    )
+    if args.html:
+        from bpetools.report import write_trace
+
+        write_trace(steps, args.html)
+    if args.json:
+        print(json.dumps(steps.to_json()))
+    elif args.html:
+        show(f"Wrote {args.html}")
+    else:
+        _print(steps)
+
+
+def _corpus(args: argparse.Namespace) -> "Corpus":
+    from bpetools.corpus.corpus import Corpus
+
+    settings = flags.splitting(args) | flags.alphabet(args)
+    if bool(args.files) + (args.text is not None) + bool(args.counts) != 1:
+        raise BpeToolsError("give one of FILE, --text and --counts")
+    if args.files:
+        return Corpus.from_files(args.files, **settings, **flags.reading(args))
+    if args.text is not None:
+        return Corpus.from_texts([args.text], **settings)
+    counts: dict[str, int] = {}
+    for entry in args.counts:
+        word, number = entry.rsplit("=", 1) if "=" in entry else (entry, 1)
+        counts[word] = counts.get(word, 0) + parse_count(number)
+    return Corpus.from_counts(counts, **settings)
+
+
+def _print(steps: "Trace") -> None:
+    def spell(ids: Iterable[int], between: str = " ") -> str:
+        return between.join(steps.tokenizer.token_text(token).replace(" ", "␣") for token in ids)
+
+    def state(words: "Iterable[Word]", unseen: Iterable[Iterable[int]]) -> str:
+        lines = [
+            f"{spell(word.ids[:40])}{' …' * (len(word.ids) > 40)} ×{word.weight:,}"
+            for word in words
+        ]
+        return "\n".join([*lines, *(f"unseen: {spell(ids)}" for ids in unseen), ""])
+
+    summary: list[tuple[object, ...]] = [
+        (0, None, None, None, None, None, steps.vocab_size, f"{steps.tokens_per_word:.2f}")
+    ]
+    details: list[tuple[object, ...]] = [(0, None, state(steps.words, steps.unseen))]
+    for step in steps:
+        tied = ", ".join(
+            [spell(pair, " + ") for pair in step.ties]
+            + [f"{step.tied - len(step.ties)} more"] * (step.tied > len(step.ties))
+        )
+        made = f"{spell(step.pair, ' + ')}", f"{step.pair[0]} + {step.pair[1]} = {step.token}"
+        summary.append(
+            (
+                step.round,
+                *made,
+                f"{step.count:,}",
+                f"{step.replacements:,}",
+                tied,
+                step.vocab_size,
+                f"{step.tokens_per_word:.2f}",
+            )
+        )
+        leaders = "\n".join(f"{spell(pair, ' + ')}: {count:,}" for pair, count in step.leaders)
+        details.append((step.round, leaders + "\n", state(step.words, step.unseen)))
+    show_table(
+        "Pairs and words", ("round>", "leading pairs, winner first", "words afterwards"), details
+    )
+    columns = (
+        "round>",
+        "winner",
+        "IDs",
+        "count>",
+        "replacements>",
+        "tied with",
+        "vocab size>",
+        "tokens per word>",
+    )
+    show_table("Merges", columns, summary)
+    if steps.exhausted:
+        show(f"Training stopped by itself after {len(steps)} merges: no pair is frequent enough.")
+    show(NOTE)

@@ -1,0 +1,46 @@
+"""Drawing a seeded sample of a given size from a source."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from bpetools.corpus.words import Words
+from bpetools.text.batch import Batch, batch_of
+
+_RANKS = 1 << 22
+
+
+def sample_documents(
+    read: Callable[[], Iterable[Batch]], size: int, seed: Sequence[int]
+) -> Iterator[Batch]:
+    """Whole documents in random order until the next would pass `size` bytes, in constant memory.
+
+    Each document draws a random rank. One pass finds the rank at which the size is reached, and a
+    second takes those below it. A source that is too small is first taken whole as often as fits.
+    """
+
+    def ranked() -> Iterator[tuple[Batch, np.ndarray]]:
+        draw = np.random.default_rng(seed)
+        for batch in read():
+            yield batch, (draw.random(len(batch.offsets) - 1) * _RANKS).astype(np.int64)
+
+    sizes = np.zeros(_RANKS, np.int64)
+    for batch, ranks in ranked():
+        np.add.at(sizes, ranks, np.diff(batch.offsets))
+    copies, rest = divmod(size, max(int(sizes.sum()), 1))
+    threshold = sizes.cumsum().searchsorted(rest, "right")
+    for batch, ranks in ranked():
+        weights = copies + (ranks < threshold)
+        chosen = np.flatnonzero(weights)
+        spans = zip(batch.offsets[chosen].tolist(), batch.offsets[chosen + 1].tolist(), strict=True)
+        sample = batch_of([batch.data[start:end] for start, end in spans])
+        yield sample._replace(weights=weights[chosen], skipped=batch.skipped)
+
+
+def sample_words(words: Words, size: int, seed: Sequence[int]) -> Words:
+    """As many words as make `size` bytes on average, drawn with replacement by their counts."""
+    total = int(words.weights.sum())
+    drawn = np.random.default_rng(seed).multinomial(
+        size * total // words.size, words.weights / total
+    )
+    return words._replace(weights=drawn).select(np.flatnonzero(drawn))

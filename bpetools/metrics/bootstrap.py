@@ -1,0 +1,48 @@
+"""The paired bootstrap: one set of resamples serves every language and every tokenizer."""
+
+import functools
+
+import numpy as np
+
+RESAMPLES = 1000
+CONFIDENCE = 0.95
+
+_MOST_UNITS = 4096
+
+
+def units_of(lines: int, articles: np.ndarray | None) -> np.ndarray:
+    """For each line, the unit that it is resampled with: its article where known, else itself.
+
+    Past `_MOST_UNITS`, neighbours are joined, which bounds the memory and keeps intervals valid.
+    """
+    units = np.arange(lines) if articles is None else np.unique(articles, return_inverse=True)[1]
+    if units.max() == 0:  # one article leaves nothing to resample but its lines
+        units = np.arange(lines)
+    count = int(units.max()) + 1
+    return units * min(count, _MOST_UNITS) // count
+
+
+def by_unit(tokens: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Tokens per line added up to tokens per unit."""
+    return np.bincount(units, tokens).astype(np.int64)
+
+
+@functools.lru_cache(maxsize=2)
+def _draws(units: int, resamples: int, seed: int) -> np.ndarray:
+    """How often each resample holds each unit."""
+    draw = np.random.default_rng(seed)
+    picks = (
+        np.bincount(draw.integers(units, size=units), minlength=units) for _ in range(resamples)
+    )
+    return np.array([np.ones(units), *picks])
+
+
+def resampled(tokens: np.ndarray, resamples: int, seed: int) -> np.ndarray:
+    """From (languages, units) tokens, each language's total: row 0 as observed, then resampled."""
+    return _draws(tokens.shape[1], resamples, seed) @ tokens.T.astype(float)
+
+
+def interval(values: np.ndarray) -> np.ndarray:
+    """From rows as `resampled` gives them: the observed value, and the percentile interval."""
+    tail = (1 - CONFIDENCE) / 2
+    return np.array([values[0], *np.quantile(values[1:], [tail, 1 - tail], axis=0)])

@@ -1,0 +1,150 @@
+"""How are numbers cut? Parallel text has almost no long ones, so they are probed."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bpetools.formats.foreign import ForeignTokenizer
+from bpetools.metrics.usage import AnyTokenizer
+from bpetools.text.batch import Batch, batch_of
+
+CONTEXTS = {"bare": b"", "space": b" "}
+LONGEST = 12
+EXHAUSTIVE = 5  # every number of up to this many digits is probed
+SAMPLE = 2000  # numbers of each greater length, each with its successor
+MAPPED = 10_000
+
+_ZEROS = {"arabic_indic": 0x660, "devanagari": 0x966, "thai": 0xE50, "fullwidth": 0xFF10}
+
+
+class Cuts(NamedTuple):
+    """How each of some numbers is cut."""
+
+    tokens: np.ndarray  # not counting a token that is only the space before it
+    places: np.ndarray  # bit d is set if a token ends d bytes before the number's end
+
+
+class Probe(NamedTuple):
+    """The rows of the three tables about digits."""
+
+    lengths: list[dict[str, Any]]
+    forms: list[dict[str, Any]]
+    maps: list[dict[str, Any]]
+
+
+@functools.cache
+def probe_numbers(length: int) -> np.ndarray:
+    """The numbers probed at a length. A sample is followed by its successors, in the same order."""
+    low, high = 10 ** (length - 1) * (length > 1), 10**length
+    if length <= EXHAUSTIVE:
+        return np.arange(low, high)
+    sample = np.random.default_rng(length).integers(low, high - 1, SAMPLE)
+    return np.append(sample, sample + 1)
+
+
+@functools.cache
+def _spelled(length: int, context: str) -> Batch:
+    digits = probe_numbers(length)[:, None] // 10 ** np.arange(length)[::-1] % 10 + ord("0")
+    lead = np.tile(np.frombuffer(CONTEXTS[context], np.uint8), (len(digits), 1))
+    rows = np.hstack([lead, digits.astype(np.uint8)])
+    return Batch(rows.tobytes(), np.arange(len(rows) + 1) * rows.shape[1])
+
+
+@functools.cache
+def forms() -> dict[str, list[str]]:
+    """Numbers as they are written in other ways."""
+    draw = np.random.default_rng(0)
+    large = (10 ** draw.uniform(3, 9, 1000)).astype(int).tolist()
+    written = {
+        "year": [str(year) for year in range(1900, 2100)],
+        "decimal": [f"{cents / 100:.2f}" for cents in draw.integers(100_000, size=1000).tolist()],
+        "thousands": [f"{number:,}" for number in large],
+    }
+    for name, zero in _ZEROS.items():
+        table = {ord("0") + digit: zero + digit for digit in range(10)}
+        written[name] = [str(number).translate(table) for number in range(1000)]
+    return written
+
+
+def _cuts(tokenizer: AnyTokenizer, batch: Batch, lead: int) -> Cuts:
+    """Cut numbers that each follow `lead` bytes of context."""
+    sizes = np.diff(batch.offsets)
+    if isinstance(tokenizer, ForeignTokenizer):
+        ends = tokenizer.token_ends(batch.documents())
+        owner = np.repeat(np.arange(len(ends)), ends.lengths)
+        after, counted = sizes[owner] - ends.ids, ends.ids > lead
+    else:
+        model, encoded = tokenizer._model, tokenizer._engine.encode([batch], threads=1)
+        owner = np.repeat(np.arange(len(encoded)), encoded.lengths)
+        lengths = model.lengths[encoded.ids]
+        reach = np.append(0, lengths.cumsum())
+        after = reach[encoded.offsets[1:]][owner] - reach[1:]
+        # Measured from the start, as a normalizer may change the number's own length.
+        start = reach[encoded.offsets[:-1]][owner] + max(lead, model.pretokenizer.prefix_space)
+        counted = (reach[1:] > start) & (lengths > 0)
+    places = np.zeros(len(sizes), np.int64)
+    np.bitwise_or.at(places, owner[counted], 1 << after[counted])
+    return Cuts(np.bincount(owner[counted], minlength=len(sizes)), places & ~1)
+
+
+def boundary_f1(places: np.ndarray, length: int) -> np.ndarray:
+    """F1 of each number's cuts against groups of three from the right; 1 if neither has any."""
+    wanted = sum(1 << place for place in range(3, length, 3))
+    both = np.bitwise_count(places).astype(int) + wanted.bit_count()
+    return np.where(both == 0, 1.0, 2 * np.bitwise_count(places & wanted) / np.maximum(both, 1))
+
+
+def _counted(tokens: np.ndarray) -> dict[str, Any]:
+    return {
+        "numbers": len(tokens),
+        "tokens_per_number": float(tokens.mean()),
+        "single_token_share": float((tokens == 1).mean()),
+    }
+
+
+def _length_figures(length: int, cuts: Cuts) -> dict[str, Any]:
+    numbers, (tokens, places) = probe_numbers(length), cuts
+    changed = places[:-1] != places[1:]
+    if length > EXHAUSTIVE:
+        changed = places[:SAMPLE] != places[SAMPLE:]
+        numbers, tokens, places = numbers[:SAMPLE], tokens[:SAMPLE], places[:SAMPLE]
+    shares = np.unique(places, return_counts=True)[1] / len(places)
+    return _counted(tokens) | {
+        "boundary_f1": float(boundary_f1(places, length).mean()),
+        "pattern_entropy": float((shares * np.log2(1 / shares)).sum()),
+        "neighbour_change": float(changed.mean()),
+        "smallest_split": int(numbers[tokens != 1].min()) if (tokens != 1).any() else None,
+    }
+
+
+def probe(tokenizer: AnyTokenizer) -> Probe:
+    found = Probe([], [], [])
+    for context, lead in CONTEXTS.items():
+        places = []
+        for length in range(1, LONGEST + 1):
+            cuts = _cuts(tokenizer, _spelled(length, context), len(lead))
+            found.lengths.append(
+                {"length": length, "context": context} | _length_figures(length, cuts)
+            )
+            places.append(cuts.places)
+        found.maps.append(
+            {"context": context, "cuts": (np.concatenate(places)[:MAPPED] >> 1).tolist()}
+        )
+        for form, numbers in forms().items():
+            cuts = _cuts(
+                tokenizer, batch_of([lead + number.encode() for number in numbers]), len(lead)
+            )
+            found.forms.append({"form": form, "context": context} | _counted(cuts.tokens))
+    return found
+
+
+def digits(tokenizer: AnyTokenizer) -> pa.Table:
+    """How numbers of each length from 1 to 12 are cut, bare and after a space."""
+    return pa.Table.from_pylist(probe(tokenizer).lengths)
+
+
+def digit_forms(tokenizer: AnyTokenizer) -> pa.Table:
+    """The tokens of years, decimals, numbers with separators, and digits of other scripts."""
+    return pa.Table.from_pylist(probe(tokenizer).forms)

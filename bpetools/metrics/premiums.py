@@ -1,0 +1,237 @@
+"""How many more tokens does a language pay for the same content, and why?"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bpetools.errors import BpeToolsError, check_choice, check_integer
+from bpetools.metrics.bootstrap import RESAMPLES, by_unit, interval, resampled, units_of
+from bpetools.metrics.usage import AnyTokenizer, Meter, Text, Texts, Usage
+
+NOTABLE = 1.1  # a premium below this is given no cause
+NO_CAUSE, PATTERN, SCRIPT, MERGES = "none", "the pattern", "its script's bytes", "too few merges"
+
+_ENGLISH = ("eng_Latn", "eng", "en", "english", "English")
+
+
+class Cost(NamedTuple):
+    """What one tokenizer makes of one language's parallel lines."""
+
+    units: np.ndarray  # the tokens of each unit of resampling
+    size: int  # in bytes
+    pieces: int | None
+    lossy: bool
+
+    @classmethod
+    def of(cls, text: Text, usage: Usage, units: np.ndarray) -> "Cost":
+        return cls(by_unit(usage.documents, units), text.size, usage.pieces, usage.lossy)
+
+
+class Comparison(NamedTuple):
+    """How languages are compared."""
+
+    reference: str
+    resamples: int = RESAMPLES
+    seed: int = 0
+
+    def totals(self, units: Mapping[str, np.ndarray]) -> np.ndarray:
+        return resampled(np.array(list(units.values())), self.resamples, self.seed)
+
+    def premiums(self, totals: np.ndarray, languages: Collection[str]) -> np.ndarray:
+        reference = totals[:, [list(languages).index(self.reference)]]
+        if not reference[0, 0]:
+            raise BpeToolsError(f"the reference, {self.reference}, has no tokens")
+        return totals / np.maximum(reference, 1)
+
+
+def choose_reference(reference: str | None, languages: Collection[str]) -> str:
+    """The reference asked for, or else English."""
+    if reference is None:
+        reference = next((name for name in _ENGLISH if name in languages), None)
+    if reference is None:
+        raise BpeToolsError(
+            f"name the reference language: one of {', '.join(list(languages)[:12])}"
+        )
+    check_choice("reference language", reference, languages)
+    return reference
+
+
+def gini(costs: Sequence[float] | np.ndarray) -> Any:
+    """Σᵢ Σⱼ |cᵢ − cⱼ| / (2 n² mean c), along the last axis. 0 means that all pay the same."""
+    ordered = np.sort(np.asarray(costs, float))
+    count = ordered.shape[-1]
+    weights = 2 * np.arange(1, count + 1) - count - 1
+    return (ordered * weights).sum(-1) / (count * np.maximum(ordered.sum(-1), 1e-300))
+
+
+def main_cause(premium: float, floor: float | None, byte_ratio: float) -> str:
+    """The pattern if its floor alone is half of the premium, in logs; else the larger factor."""
+    if premium < NOTABLE:
+        return NO_CAUSE
+    if floor is not None and floor >= math.sqrt(premium):
+        return PATTERN
+    return SCRIPT if byte_ratio >= math.sqrt(premium) else MERGES
+
+
+def inflation_rows(costs: Mapping[str, Cost], how: Comparison) -> list[dict[str, Any]]:
+    totals = how.totals({language: cost.units for language, cost in costs.items()})
+    premiums = interval(how.premiums(totals, costs)).T.tolist()
+    base, rows = costs[how.reference], []
+    for (language, cost), (premium, low, high) in zip(costs.items(), premiums, strict=True):
+        byte_ratio = cost.size / base.size
+        piece_ratio = cost.pieces / base.pieces if cost.pieces and base.pieces else None
+        floor = cost.pieces / int(base.units.sum()) if cost.pieces else None
+        rows.append(
+            {
+                "language": language,
+                "bytes": cost.size,
+                "pieces": cost.pieces,
+                "tokens": int(cost.units.sum()),
+                "premium": premium,
+                "premium_low": low,
+                "premium_high": high,
+                "byte_ratio": byte_ratio,
+                "tokens_per_byte_ratio": premium / byte_ratio,
+                "piece_ratio": piece_ratio,
+                "tokens_per_piece_ratio": premium / piece_ratio if piece_ratio else None,
+                "floor": floor,
+                "cause": main_cause(premium, floor, byte_ratio),
+                "lossy": cost.lossy or base.lossy,
+            }
+        )
+    return rows
+
+
+def measures(
+    units: Mapping[str, np.ndarray], how: Comparison, sources: Collection[str]
+) -> dict[tuple[str, str | None], np.ndarray]:
+    """Each (measure, language) as observed and then in every resample."""
+    totals = how.totals(units)
+    premiums, among = how.premiums(totals, units), [name in sources for name in units]
+    found: dict[tuple[str, str | None], np.ndarray] = {("gini", None): gini(totals)}
+    if any(among):
+        found["gini_sources", None] = gini(totals[:, among])
+    found["worst_premium", None] = premiums.max(axis=1)
+    found["total_tokens", None] = totals.sum(axis=1)
+    return found | {("premium", name): premiums[:, at] for at, name in enumerate(units)}
+
+
+def fairness_row(
+    costs: Mapping[str, Cost], how: Comparison, sources: Collection[str]
+) -> dict[str, Any]:
+    found = measures({language: cost.units for language, cost in costs.items()}, how, sources)
+    row: dict[str, Any] = {}
+    for name in ("gini", "gini_sources", "worst_premium"):
+        values = interval(found[name, None]).tolist() if (name, None) in found else [None] * 3
+        row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+    return row | {
+        "worst_language": max(costs, key=lambda language: costs[language].units.sum()),
+        "total_tokens": int(found["total_tokens", None][0]),
+        "source_tokens": sum(int(costs[name].units.sum()) for name in costs if name in sources)
+        or None,
+        "lossy": any(cost.lossy for cost in costs.values()),
+    }
+
+
+def difference_table(
+    first: Mapping[str, np.ndarray],
+    second: Mapping[str, np.ndarray],
+    how: Comparison,
+    sources: Collection[str] = (),
+) -> pa.Table:
+    """Each measure of the first tokenizer's tokens per unit, less the second's."""
+    ones, others, rows = measures(first, how, sources), measures(second, how, sources), []
+    for (measure, language), values in ones.items():
+        other = others[measure, language]
+        figures = values[0], other[0], *interval(values - other)
+        names = "first", "second", "difference", "low", "high"
+        rows.append(
+            {"measure": measure, "language": language, **dict(zip(names, figures, strict=True))}
+        )
+    return pa.Table.from_pylist(rows)
+
+
+def _costs(
+    tokenizer: AnyTokenizer, parallel: Mapping[str, Texts], articles: Any
+) -> dict[str, Cost]:
+    texts, meter = {name: Text.of(lines) for name, lines in parallel.items()}, Meter(tokenizer)
+    counts = {name: len(text.batch.offsets) - 1 for name, text in texts.items()}
+    if articles is not None:
+        counts["articles"] = len(articles)
+    if len(set(counts.values())) != 1:
+        sizes = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        raise BpeToolsError(f"parallel text needs the same number of lines throughout, but {sizes}")
+    units = units_of(max(counts.values()), None if articles is None else np.asarray(articles))
+    return {name: Cost.of(text, meter.measure(text)[0], units) for name, text in texts.items()}
+
+
+def _comparison(
+    parallel: Collection[str], reference: str | None, resamples: int, seed: int
+) -> Comparison:
+    count, start = check_integer("resamples", resamples, 1), check_integer("seed", seed, 0)
+    return Comparison(choose_reference(reference, parallel), count, start)
+
+
+def inflation(
+    tokenizer: AnyTokenizer,
+    parallel: Mapping[str, Texts],
+    reference: str | None = None,
+    *,
+    articles: Sequence[Any] | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> pa.Table:
+    """Each language's premium with its interval, decompositions, floor and cause.
+
+    `parallel` maps each language to the same lines; `articles` gives each line's article.
+    """
+    how = _comparison(parallel, reference, resamples, seed)
+    return pa.Table.from_pylist(inflation_rows(_costs(tokenizer, parallel, articles), how))
+
+
+def fairness(
+    tokenizer: AnyTokenizer,
+    parallel: Mapping[str, Texts],
+    reference: str | None = None,
+    *,
+    sources: Collection[str] = (),
+    articles: Sequence[Any] | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Gini over all the languages and over those in `sources`, the worst premium, total tokens."""
+    how = _comparison(parallel, reference, resamples, seed)
+    return fairness_row(_costs(tokenizer, parallel, articles), how, sources)
+
+
+def difference(
+    first: AnyTokenizer,
+    second: AnyTokenizer,
+    parallel: Mapping[str, Texts],
+    reference: str | None = None,
+    *,
+    articles: Sequence[Any] | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> pa.Table:
+    """Gini, total tokens and each premium of one tokenizer less another's, with paired intervals."""
+    how, texts = _comparison(parallel, reference, resamples, seed), dict[str, Any]()
+    texts |= {name: Text.of(lines) for name, lines in parallel.items()}
+    ones, others = (
+        {name: cost.units for name, cost in _costs(tokenizer, texts, articles).items()}
+        for tokenizer in (first, second)
+    )
+    return difference_table(ones, others, how)
+
+
+def frontier(points: Sequence[tuple[float, float]]) -> list[bool]:
+    """Whether each (total tokens, Gini) is one that no other point beats on both."""
+    return [
+        not any(
+            other != point and other[0] <= point[0] and other[1] <= point[1] for other in points
+        )
+        for point in points
+    ]

@@ -1,0 +1,107 @@
+"""The record of a run: what went in, with which software, and how long it took."""
+
+import datetime
+import importlib.metadata
+import platform
+from collections.abc import Mapping
+from typing import Any
+
+import bpetools
+from bpetools import text
+from bpetools.study import schema
+from bpetools.study.counting import Counts
+from bpetools.study.evaluation import Evaluation
+from bpetools.study.loading import Study
+from bpetools.study.results import FORMAT
+from bpetools.study.sources import Input
+from bpetools.text.parallel import ParallelSet
+
+_PACKAGES = (
+    "numpy",
+    "numba",
+    "pyarrow",
+    "regex",
+    "wordfreq",
+    "Django",
+    "tokenizers",
+    "sentencepiece",
+)
+
+
+def _versions() -> dict[str, str]:
+    versions = {
+        "bpetools": bpetools.__version__,
+        "python": platform.python_version(),
+        "unicode": "16.0.0",
+    }
+    for package in _PACKAGES:
+        try:
+            versions[package] = importlib.metadata.version(package)
+        except importlib.metadata.PackageNotFoundError:
+            continue
+    return versions
+
+
+def _input(role: str, source: Input, size: int | None) -> dict[str, Any]:
+    return {
+        "role": role,
+        "name": source.name,
+        "from": source.built_in.where if source.built_in else None,
+        "bytes": size,
+        "credit": source.credit,
+        "sha256": source.files | source.saved,
+    }
+
+
+def _parallel(role: str, parallel: ParallelSet, name: str, credit: str | None) -> dict[str, Any]:
+    articles = None if parallel.articles is None else len(set(parallel.articles.tolist()))
+    return {
+        "role": role,
+        "name": name,
+        "from": None,
+        "bytes": sum(sum(map(len, lines)) for lines in parallel.lines.values()),
+        "credit": credit or parallel.credit,
+        "sha256": {path: text.fingerprint(path) for path in parallel.files},
+        "languages": len(parallel.lines),
+        "lines": len(next(iter(parallel.lines.values()))),
+        "articles": articles,
+    }
+
+
+def describe_inputs(
+    study: Study,
+    sources: Mapping[str, Input],
+    counts: Mapping[str, Counts],
+    texts: Mapping[str, Input],
+    evaluation: Evaluation,
+    sets: tuple[ParallelSet | None, ParallelSet | None],
+) -> list[dict[str, Any]]:
+    inputs = [
+        _input("source", one, counts[name].size if name in counts else None)
+        for name, one in sources.items()
+    ]
+    inputs += [_input("text", one, evaluation.texts[name].size) for name, one in texts.items()]
+    settings = study.config.evaluate
+    given = settings.parallel, settings.development or settings.parallel
+    for role, parallel, files in zip(("parallel", "development"), sets, given, strict=True):
+        if parallel and files and files.path:
+            inputs.append(_parallel(role, parallel, files.path[0], files.credit))
+    return inputs
+
+
+def make_manifest(
+    identity: Mapping[str, Any],
+    title: str,
+    inputs: list[dict[str, Any]],
+    timings: Mapping[str, float],
+) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": schema.VERSION,
+        "title": title,
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        **identity,
+        "inputs": inputs,
+        "versions": _versions(),
+        "timings": {stage: round(seconds, 3) for stage, seconds in timings.items()},
+    }

@@ -1,0 +1,137 @@
+"""A config's sources as things that can be read anywhere, and named by their content."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from bpetools import text
+from bpetools.corpus import store
+from bpetools.pretokenize.cutting import last_cut
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.study.config import Source
+from bpetools.study.work import Desk, Workshop, key_of
+from bpetools.text import packaged
+from bpetools.text.batch import Batch
+from bpetools.text.options import ReadOptions
+from bpetools.text.paths import is_url
+from bpetools.text.reading import format_of
+from bpetools.text.source import Source as OpenFile
+
+SHARD_BYTES = 128 << 20
+
+
+class Reader(NamedTuple):
+    """A part of a source that one task reads."""
+
+    where: str
+    read: Callable[[], Iterator[Batch]]
+    identity: Any = None  # tells it from the source's other parts
+    size: int = 0  # stored bytes, roughly
+
+
+class Input(NamedTuple):
+    """A source whose files have been found and fingerprinted."""
+
+    name: str
+    files: dict[str, str]  # text, with each file's digest
+    saved: dict[str, str]  # word counts that `bpetools count` saved, likewise
+    options: ReadOptions
+    built_in: Reader | None
+    credit: str | None
+    key: str  # changes whenever what is read would
+
+    def shards(self, pretokenizer: Pretokenizer) -> list[Reader]:
+        """The text in parts that can be counted apart."""
+        found = [self.built_in] if self.built_in else []
+        for number, path in enumerate(self.files):
+            shards = text.shards(path, self.options, SHARD_BYTES, partial(last_cut, pretokenizer))
+            size = (text.file_size(path) or SHARD_BYTES) // len(shards)
+            found += [
+                Reader(
+                    path, partial(text.read_shard, shard, self.options), [number, *shard[1:3]], size
+                )
+                for shard in shards
+            ]
+        return found
+
+    def documents(self) -> Iterator[Batch]:
+        """The text as whole documents; a plain file's are its lines, unless it was told otherwise."""
+        if self.built_in:
+            yield from self.built_in.read()
+        for path in self.files:
+            options = self.options
+            if options.document is None and format_of(OpenFile(path, options)) == "text":
+                options = replace(options, document="line")
+            yield from whole_documents(text.read(path, options))
+
+
+def whole_documents(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The batches with every unfinished document joined to its rest."""
+    begun: list[bytes] = []
+    for batch in batches:
+        if batch.unfinished:
+            begun.append(batch.data)
+        elif begun:
+            offsets = batch.offsets + sum(map(len, begun))
+            offsets[0] = 0
+            yield batch._replace(data=b"".join([*begun, batch.data]), offsets=offsets)
+            begun = []
+        else:
+            yield batch
+
+
+def _examine(desk: Desk, path: str) -> tuple[str, bool]:
+    """A file's digest, and whether it is saved counts. A pipe is never the same twice."""
+    if text.file_size(path) is None and not is_url(path):
+        return os.urandom(16).hex(), False
+    return text.fingerprint(path), store.describe(path) is not None
+
+
+def file_inputs(
+    shop: Workshop, files: dict[str, tuple[list[str], ReadOptions]]
+) -> dict[str, Input]:
+    paths = list(dict.fromkeys(path for listed, _ in files.values() for path in listed))
+    facts = dict(zip(paths, shop.map("Checking files", _examine, paths), strict=True))
+    inputs = {}
+    for name, (listed, options) in files.items():
+        texts, saved = (
+            {path: facts[path][0] for path in listed if facts[path][1] == kind}
+            for kind in (False, True)
+        )
+        # A file's ending decides its format, so it is part of what is read.
+        content = [
+            (os.path.basename(path).split(".")[1:], facts[path][0]) for path in texts | saved
+        ]
+        inputs[name] = Input(
+            name, texts, saved, options, None, None, key_of(content, asdict(options))
+        )
+    return inputs
+
+
+def open_sources(shop: Workshop, sources: dict[str, Source]) -> dict[str, Input]:
+    inputs = file_inputs(shop, {name: (one._files, one.options) for name, one in sources.items()})
+    for name, source in sources.items():
+        reader, credit = _built_in(source)
+        key = key_of(reader.identity) if reader else inputs[name].key
+        inputs[name] = inputs[name]._replace(
+            built_in=reader, credit=source.credit or credit, key=key
+        )
+    return inputs
+
+
+def _built_in(source: Source) -> tuple[Reader | None, str | None]:
+    if language := source.wordfreq:
+        size, version = source.size or packaged.WORDFREQ_SIZE, packaged.wordfreq_version(language)
+        read = partial(packaged.wordfreq_batches, language, size)
+        where = f"wordfreq {version}, {language}"
+        return Reader(where, read, [where, size]), packaged.WORDFREQ_CREDIT
+    if part := source.python:
+        # Sent by value, since a worker's Python may have another standard library.
+        documents = packaged.python_documents(part)
+        digest = hashlib.sha256(b"\0".join(documents)).hexdigest()
+        where = f"Python {packaged.python_version()}, {part}"
+        return Reader(where, partial(text.batches, documents), digest), packaged.PYTHON_CREDIT
+    return None, None
