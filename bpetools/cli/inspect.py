@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-_COLOURS = ("black on light_sky_blue1", "black on navajo_white1", "black on dark_sea_green2")
+_COLOURS = ("black on bright_cyan", "black on bright_yellow", "black on bright_green")
 _EXAMPLES, _EXAMPLE_WIDTH, _SCRIPTS = 4, 18, 15
 _FINDINGS = {
     "unreachable": "Unreachable",
