@@ -20,7 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bpetools.cli.terminal import console
-
     from bpetools.formats import convert
     from bpetools.tokenizer.display import printable
 

@@ -105,9 +105,9 @@ def _count(number: int, noun: str) -> str:
 
 
 def _show_text(reports: list[Json], number: int) -> None:
-    from bpetools.cli.terminal import console
     from rich.text import Text
 
+    from bpetools.cli.terminal import console
     from bpetools.tokenizer.display import printable
 
     out = console()
@@ -154,9 +154,9 @@ def _examples(entries: list[Json]) -> str:
 
 
 def _show_audit(report: Json, rare: int) -> None:
-    from bpetools.cli.terminal import console, new_table
     from rich.text import Text
 
+    from bpetools.cli.terminal import console, new_table
     from bpetools.tokenizer.display import printable
 
     out, found = console(), report["audit"]

@@ -7,6 +7,7 @@ import tokenizers
 
 import bpetools
 from bpetools.cli import main
+from bpetools.cli.terminal import console
 from tests.formats.peers import hf_ids, our_ids, trained
 
 
@@ -33,11 +34,10 @@ def test_tokens_stand_over_their_ids(run):
     assert lines[5:9] == ['" hello!"', "  m.json: 2 tokens", "    [ hello] [!]", "    260      33"]
 
 
-def test_a_long_text_wraps_between_tokens(run, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "40")
-    lines = run("inspect", "m.json", "--text", " hello" * 30).strip().splitlines()[2:]
-    assert max(map(len, lines)) <= 40
-    assert " ".join(lines[1::2]).split() == ["260"] * 30
+def test_a_long_text_wraps_between_tokens(run):
+    lines = run("inspect", "m.json", "--text", " hello" * 90).strip().splitlines()[2:]
+    assert max(map(len, lines)) <= console().width
+    assert " ".join(lines[1::2]).split() == ["260"] * 90
 
 
 def test_control_characters_and_markup_are_inert(run):
