@@ -111,9 +111,7 @@ def curve(tokenizer: Tokenizer, texts: Texts, sizes: Iterable[int] | None = None
     if wanted and max(wanted) > model.size and not model.training.get("exhausted"):
         raise BpeToolsError(f"the size {max(wanted):,} is above the tokenizer's {model.size:,}")
     grid = curve_sizes(model) if wanted is None else np.array(wanted, np.int64)
-    ids = tokenizer.encode_batch(
-        [texts] if isinstance(texts, str | bytes) else texts, dropout=0
-    ).ids
+    ids = tokenizer._engine.encode([Text.of(texts).batch]).ids
     tokens = totals_at(model, np.bincount(ids, minlength=model.size), grid)
     return pa.table({"vocab_size": grid, "tokens": tokens})
 

@@ -7,7 +7,7 @@ encoding with fewer merges would give.
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.tokenizer.truncation import check_truncation
 
 AnyTokenizer = Tokenizer | ForeignTokenizer
-Texts: TypeAlias = "Iterable[str | bytes] | Text"
 
 _WORDS_AT_ONCE = 1 << 16
 
@@ -38,7 +37,7 @@ class Text:
             raise BpeToolsError("there is no text to measure")
 
     @classmethod
-    def of(cls, texts: Texts) -> "Text":
+    def of(cls, texts: "Texts") -> "Text":
         if isinstance(texts, Text):
             return texts
         whole = batches([texts] if isinstance(texts, str | bytes) else texts)
@@ -55,6 +54,9 @@ class Text:
     @cached_property
     def characters(self) -> int:
         return count_characters(self.batch.data)
+
+
+Texts = Iterable[str | bytes] | Text
 
 
 class Usage(NamedTuple):
