@@ -7,7 +7,7 @@ from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.version import __version__
 
 if TYPE_CHECKING:
-    from bpetools import metrics
+    from bpetools import metrics, report
     from bpetools.api import compare, run
     from bpetools.corpus.corpus import Corpus
     from bpetools.formats import convert, load, load_any
@@ -50,6 +50,7 @@ __all__ = [
     "load",
     "load_any",
     "metrics",
+    "report",
     "run",
     "search_mix",
     "trace",
@@ -64,8 +65,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "metrics":
-            return importlib.import_module(f"{__name__}.metrics")
+        if name in ("metrics", "report"):
+            return importlib.import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

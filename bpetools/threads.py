@@ -1,5 +1,6 @@
 """Spreading batches over threads. Kernels release the interpreter lock, so plain threads do."""
 
+import functools
 import math
 import os
 import threading
@@ -20,11 +21,17 @@ def thread_count(threads: int | None) -> int:
         return check_integer("threads", threads, 1)
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    try:  # a container may be given less processor time than its cores have
+    return min(cores, _quota() or cores)
+
+
+@functools.cache
+def _quota() -> int | None:
+    """A container may be given less processor time than its cores have."""
+    try:
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores, math.ceil(int(quota) / int(period)))
+        return math.ceil(int(quota) / int(period))
     except (OSError, ValueError):
-        return cores
+        return None
 
 
 def share(

@@ -1,12 +1,41 @@
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from bpetools.cli import main
+from bpetools.files import cache_folder
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ["TIKTOKEN_CACHE_DIR"] = ""  # tiktoken would serve a rewritten file from its cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_home(tmp_path_factory):
+    """Keep the tests' work out of the user's cache, but share its compiled kernels."""
+    home, kernels = tmp_path_factory.mktemp("cache"), cache_folder() / "kernels"
+    (home / "bpetools").mkdir()
+    with contextlib.suppress(OSError):
+        kernels.mkdir(parents=True, exist_ok=True)
+        (home / "bpetools/kernels").symlink_to(kernels)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(home))
+        yield home
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch, tmp_path):
+    """Run a command in an empty folder. Gives (status, output, messages)."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        return main(list(map(str, arguments))), *capfd.readouterr()
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,7 @@ def awkward_texts(count, seed=0):
 
 
 def sentences(language, count, seed=0):
-    """Made-up words in a language's letters, with Zipf frequencies. Line i has the same shape in all."""
+    """Made-up words in a language's letters, with Zipf frequencies; line i is alike in all."""
     spell, draw = random.Random(language), random.Random(seed)
     words = ["".join(spell.choices(SCRIPTS[language], k=spell.randint(2, 8))) for _ in range(600)]
     weights = [1 / rank for rank in range(1, 601)]
@@ -67,3 +67,41 @@ def real_lines(shared, name, size):
         if size <= 0:
             break
     return lines
+
+
+STUDY = """
+[sources]
+eng_Latn = "text/eng_Latn.txt"
+rus_Cyrl = "text/rus_Cyrl.txt"
+hin_Deva = "text/hin_Deva.txt"
+
+[mixes]
+mostly_english = { shares = { eng_Latn = 0.9, "*" = 0.1 } }
+uniform = { shares = { "*" = 1 } }
+
+[sweep]
+vocab_size = [300, 700]
+
+[evaluate]
+parallel = "parallel"
+texts = { prose = "prose.txt" }
+resamples = 200
+"""
+
+
+def write_study(folder, config=STUDY):
+    """A small study's files. Greek is in the parallel set but is not a source."""
+    for name in ("text", "parallel"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for number, language in enumerate(SCRIPTS):
+        training = sentences(language, 900 - 200 * number, seed=10 + number)
+        (folder / f"text/{language}.txt").write_text("\n".join(training) + "\n", "utf-8")
+        lines = sentences(language, 60, seed=1)
+        (folder / f"parallel/{language}.txt").write_text("\n".join(lines) + "\n", "utf-8")
+    (folder / "prose.txt").write_text("\n".join(sentences("eng_Latn", 40, seed=2)), "utf-8")
+    (folder / "study.toml").write_text(config, "utf-8")
+    return folder / "study.toml"
+
+
+def tables_of(results):
+    return {name: results.table(name).to_pylist() for name in results.names}

@@ -67,14 +67,15 @@ def describe(path: str) -> Saved | None:
     if _KEY not in metadata:
         return None
     fields = text.parse_json(metadata[_KEY], path)
+    version = fields.get("version") if isinstance(fields, dict) else None
+    check_version(path, "word counts", version, VERSION)
     try:
-        check_version(path, "word counts", fields["version"], VERSION)
         words, size = (check_integer("dropped", value, 0) for value in fields["dropped"])
         scale = check_integer("scale", fields["scale"], 1)
         skipped = check_integer("skipped", fields["skipped"], 0)
         return Saved(Pretokenizer.from_json(fields["pretokenizer"]), scale, (words, size), skipped)
-    except (KeyError, TypeError, ValueError) as error:
-        raise BpeToolsError(f"{path}: the settings of these word counts are damaged") from error
+    except (BpeToolsError, KeyError, TypeError, ValueError) as error:
+        raise BpeToolsError(f"{path}: the word counts' settings are damaged: {error}") from error
 
 
 def settings_of(path: str, pretokenizer: Pretokenizer) -> Saved:
@@ -104,13 +105,17 @@ def read_groups(path: str) -> Iterator[Words]:
     with opened(path) as file:
         try:
             reader = pq.ParquetFile(file, page_checksum_verification=True)
+            rows = 0
             for group in range(reader.num_row_groups):
                 table = reader.read_row_group(group, ["word", "count"], use_threads=False)
+                rows += len(table)
                 spelled = table["word"].cast(pa.large_binary()).combine_chunks()
                 weights = np.array(table["count"].cast(pa.int64()).fill_null(0), np.int64)
                 _, offsets, data = spelled.buffers()
                 bounds = np.frombuffer(offsets, np.int64, len(spelled) + 1)
                 yield _checked(path, data.to_pybytes() if data else b"", bounds, weights)
+            if rows != reader.metadata.num_rows:
+                raise BpeToolsError(f"{path}: the word counts are damaged: rows are missing")
         except (pa.ArrowException, KeyError, OSError, ValueError) as error:
             raise BpeToolsError(f"{path}: the word counts are damaged: {error}") from error
 

@@ -50,7 +50,9 @@ def _prepare(data: bytes) -> tuple[str, np.ndarray]:
     codes = code_points(as_text(data))
     kinds = _stand_ins()[codes]
     sizes = np.where(kinds == 2, 1, 1 + np.searchsorted([0x80, 0x800, 0x10000], codes, "right"))
-    safe = np.select([kinds == 1, kinds == 2], [_UNASSIGNED, _PUNCTUATION], codes.astype(int)).astype("<u4")
+    safe = np.select(
+        [kinds == 1, kinds == 2], [_UNASSIGNED, _PUNCTUATION], codes.astype(int)
+    ).astype("<u4")
     return safe.tobytes().decode("utf-32-le"), np.concatenate(([0], np.cumsum(sizes)))
 
 

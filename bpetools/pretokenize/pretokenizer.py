@@ -148,13 +148,15 @@ class Pretokenizer:
 
     def split(self, batch: Batch, allow_special: bool) -> Pieces:
         """The pieces of a batch whose documents are whole, or cut only where that is safe."""
-        finding = allow_special or self.always_adds
-        found = finding and any(finder.occurs(batch.data) for finder in self.finders)
-        added, starts = None, batch.offsets
-        if found or self.normalizers or self.prefix_space:
-            batch, starts, added = self._prepare(batch, allow_special, finding)
-        text, bounds = padded(batch.data), batch.offsets.astype(np.int32)
-        policy = DIGIT_POLICIES[self.digits]
+        added, starts = None, np.arange(len(batch.offsets))
+        if (allow_special or self.always_adds) and self._may_hold_added(batch.data):
+            batch, starts, added = self._without_added(batch, allow_special)
+        elif self.normalizers:
+            batch = self._normalized(batch)
+        if self.prefix_space:
+            batch = _with_prefix_spaces(batch)
+        text, segments = padded(batch.data), batch.offsets.astype(np.int32)
+        bounds, policy = segments, DIGIT_POLICIES[self.digits]
         if policy:
             bounds = _scan(policy, text, bounds, False)
         for pattern in self.patterns:
@@ -163,8 +165,8 @@ class Pretokenizer:
             else:
                 bounds = split_by_regex(pattern, text, bounds, policy is not None)
         if added is not None:
-            added = added._replace(pieces=bounds.searchsorted(added.pieces.astype(np.int32)))
-        return Pieces(text, bounds, bounds.searchsorted(starts.astype(np.int32)), added)
+            added = added._replace(pieces=bounds.searchsorted(segments[added.pieces]))
+        return Pieces(text, bounds, bounds.searchsorted(segments[starts]), added)
 
     def _parts(self, document: bytes, allow_special: bool) -> Iterator[bytes | int]:
         """A document as normalized stretches of plain text and the numbers of added tokens."""
@@ -177,29 +179,41 @@ class Pretokenizer:
             for start, end, number in after.spans(plain, allow_special):
                 yield plain[start:end] if number == PLAIN else number
 
-    def _prepare(
-        self, batch: Batch, allow_special: bool, finding: bool
-    ) -> tuple[Batch, np.ndarray, Added | None]:
-        """The plain stretches, and the byte offsets among them of documents and added tokens."""
-        segments: list[bytes] = []
+    def _may_hold_added(self, data: bytes) -> bool:
+        before, after = self.finders
+        return before.occurs(data) or bool(self.normalizers and after.numbers) or after.occurs(data)
+
+    def _without_added(self, batch: Batch, allow_special: bool) -> tuple[Batch, np.ndarray, Added]:
+        """The plain stretches, and how many of them come before each document and added token."""
+        stretches: list[bytes] = []
         numbers, places, starts, counts = [], [], [0], [0]
         for document in batch.documents():
-            plain = not (finding and self.added)
-            for part in (
-                [self.normalize(document)] if plain else self._parts(document, allow_special)
-            ):
+            for part in self._parts(document, allow_special):
                 if isinstance(part, int):
                     numbers.append(part)
-                    places.append(len(segments))
-                elif part:
-                    segments.append(b" " + part if self.prefix_space and part[:1] != b" " else part)
-            starts.append(len(segments))
+                    places.append(len(stretches))
+                else:
+                    stretches.append(part)
+            starts.append(len(stretches))
             counts.append(len(numbers))
-        made = batch_of(segments)
-        added = (
-            Added(np.array(numbers), made.offsets[places], np.array(counts)) if numbers else None
-        )
-        return made, made.offsets[starts], added
+        added = Added(np.array(numbers, np.int64), np.array(places, np.int64), np.array(counts))
+        return batch_of(stretches), np.array(starts), added
+
+    def _normalized(self, batch: Batch) -> Batch:
+        """All documents at once, with a NUL after each: no normalizer joins or moves across one."""
+        if b"\0" in batch.data:
+            return batch_of(list(map(self.normalize, batch.documents())))
+        marked = np.insert(np.frombuffer(batch.data, np.uint8), batch.offsets[1:], 0)
+        normal = self.normalize(marked.tobytes())
+        marks = np.flatnonzero(np.frombuffer(normal, np.uint8) == 0)
+        return Batch(normal.replace(b"\0", b""), np.append(0, marks - np.arange(len(marks))))
+
+
+def _with_prefix_spaces(batch: Batch) -> Batch:
+    text, starts = padded(batch.data), batch.offsets[:-1]
+    lacking = (text[starts] != ord(" ")) & (np.diff(batch.offsets) > 0)
+    spaced = np.insert(text[: len(batch.data)], starts[lacking], ord(" "))
+    return Batch(spaced.tobytes(), batch.offsets + np.append(0, lacking.cumsum()))
 
 
 def _scan(

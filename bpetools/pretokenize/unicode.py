@@ -23,7 +23,7 @@ WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".joi
 _NEW_CASES = {0x1C89: 0x1C8A, 0xA7CB: 0x264, 0xA7CC: 0xA7CD, 0xA7DA: 0xA7DB, 0xA7DC: 0x19B} | {
     code: code + 0x20 for code in range(0x10D50, 0x10D66)
 }
-_NEW_CAPITAL = re.compile(f"[{''.join(map(chr, _NEW_CASES))}]")
+_NEW_CAPITAL = re.compile("[\u1c89\ua7cb-\ua7dc\U00010d50-\U00010d65]")
 
 
 @functools.cache
@@ -56,7 +56,7 @@ def code_points(text: str) -> np.ndarray:
 
 
 def _with_new_cases(text: str) -> str:
-    return text.translate(_NEW_CASES) if _NEW_CAPITAL.search(text) else text
+    return text if text.isascii() or not _NEW_CAPITAL.search(text) else text.translate(_NEW_CASES)
 
 
 def _form(name: str) -> Callable[[str], str]:

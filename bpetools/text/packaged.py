@@ -45,7 +45,7 @@ _DJANGO_LOCALES = {
     "tur_Latn": "tr", "ukr_Cyrl": "uk", "zho_Hans": "zh_Hans",
 }  # fmt: skip
 _NOT_PLAIN = re.compile(r"[%{<\n\x04]")  # a placeholder, markup, a line break or a context
-_DIGIT = re.compile(r"\d")
+_WITH_DIGIT = re.compile(r"\n[^\n\d]*+\d.*")
 
 
 def wordfreq_version(language: str) -> str:
@@ -62,15 +62,14 @@ def wordfreq_batches(language: str, size: int) -> Iterator[Batch]:
     wordfreq = require("wordfreq", "starter", "a wordfreq source")
     lead = "" if language in ("ja", "zh") else " "
     # The words at index i of a list have the frequency 10^(-i/100).
-    bands = [
-        batch_of([(lead + word).encode() for word in band if not _DIGIT.search(word)])
-        for band in wordfreq.read_cBpack(wordfreq.available_languages()[language])
-    ]
+    listed = wordfreq.read_cBpack(wordfreq.available_languages()[language])
+    bands = [f"\n{lead}".join(["", *words]) for words in listed]
     frequencies = 10 ** (-np.arange(len(bands)) / 100)
-    counts = np.rint(frequencies * size / sum(frequencies * [len(band.data) for band in bands]))
-    for band, count in zip(bands, counts.astype(int).tolist(), strict=True):
-        if count and band.data:
-            yield band._replace(weights=np.full(len(band.offsets) - 1, count))
+    sizes = [len(band.encode()) - len(words) for band, words in zip(bands, listed, strict=True)]
+    counts = np.rint(frequencies * size / sum(frequencies * sizes)).astype(np.int64)
+    kept = [_WITH_DIGIT.sub("", band) for band in bands[: np.count_nonzero(counts)]]
+    weights = np.repeat(counts[: len(kept)], [band.count("\n") for band in kept])
+    yield batch_of("".join(kept).encode().split(b"\n")[1:])._replace(weights=weights)
 
 
 def python_version() -> str:

@@ -1,0 +1,1 @@
+"""Research questions answered with bpetools, and its benchmark."""

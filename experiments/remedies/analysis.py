@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+
+import bpetools
+from experiments.common import Findings, error_bars, estimate, markdown, new_figure, totals
+from experiments.doubling.analysis import LANGUAGES
+
+QUESTION = "Which helps most: the pattern, the mix, or parity training?"
+RUNNING_TEXT = {language: language for language in LANGUAGES}
+
+CHANGES = {
+    "none": "mostly_english-cl100k-bpe",
+    "pattern": "mostly_english-cl100k-marks-bpe",
+    "mix": "uniform-cl100k-bpe",
+    "parity": "mostly_english-cl100k-parity",
+    "pattern and mix": "uniform-cl100k-marks-bpe",
+    "pattern and parity": "mostly_english-cl100k-marks-parity",
+}
+
+
+def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
+    found = totals(results, LANGUAGES)
+    tokens = {
+        change: np.array([found[f"{run}-16000", one] for one in LANGUAGES]).T
+        for change, run in CHANGES.items()
+    }
+    gini = {change: bpetools.metrics.gini(costs) for change, costs in tokens.items()}
+    growth = {
+        change: costs.sum(axis=1) / tokens["none"].sum(axis=1) - 1
+        for change, costs in tokens.items()
+    }
+    figure, axes = new_figure(
+        "Total tokens, against no change (%)", "Gini over the eight languages"
+    )
+    (x, x_errors), (y, y_errors) = (
+        error_bars(100 * one for one in growth.values()),
+        error_bars(gini.values()),
+    )
+    axes.errorbar(x, y, y_errors, x_errors, "o")
+    for change, *point in zip(CHANGES, x, y, strict=True):
+        axes.annotate(change, point, xytext=(7, 4), textcoords="offset points")
+    axes.margins(0.2)
+    axes.set_ylim(bottom=0)
+    body = [
+        (
+            change,
+            estimate(gini[change], ".3f"),
+            estimate(gini[change] - gini["none"], "+.3f"),
+            estimate(costs.max(axis=1) / costs[:, 0]),
+            estimate(growth[change], "+.1%"),
+            f"{costs[0, 0] / tokens['none'][0, 0] - 1:+.1%}",
+        )
+        for change, costs in tokens.items()
+    ]
+    single, best = (
+        min(("pattern", "mix", "parity"), key=lambda change: gini[change][0]),
+        min(gini, key=lambda change: gini[change][0]),
+    )
+    parts = [
+        "The start is BPE with 16,000 tokens, the `cl100k` pattern and 90% English, on eight languages. The changes "
+        "are to the `cl100k-marks` pattern, to a uniform mix, and to parity training.",
+        f"Alone, {single} lowers Gini most: from {estimate(gini['none'], '.3f')} to {estimate(gini[single], '.3f')}, "
+        f"with total tokens changing by {estimate(growth[single], '+.1%')}. The lowest Gini of all is "
+        f"{estimate(gini[best], '.3f')}, with {best}, where total tokens change by {estimate(growth[best], '+.1%')}.",
+        "Intervals are 95%, from a paired bootstrap over the NTREX articles that parity training did not see.",
+        markdown(
+            ("Change", "Gini", "Change in Gini", "Worst premium", "Total tokens", "English tokens"),
+            body,
+        ),
+    ]
+    return Findings(parts, figure, "Gini against total tokens for each change")

@@ -1,0 +1,117 @@
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bpetools
+from bpetools import BpeToolsError, Corpus
+from bpetools.corpus import tally
+from bpetools.corpus.sampling import sample_documents, sample_words
+from bpetools.study import sources
+from bpetools.text import batch, batches
+
+
+def counts_of(corpus):
+    return {corpus.word(index): int(weight) for index, weight in enumerate(corpus.weights)}
+
+
+@pytest.fixture(scope="module")
+def text(tmp_path_factory):
+    draw, path = random.Random(0), tmp_path_factory.mktemp("tally") / "text.txt"
+    path.write_text(
+        " ".join("".join(draw.choices("abcdé", k=draw.choice([3, 6, 20]))) for _ in range(30_000)),
+        "utf-8",
+    )
+    return path
+
+
+def test_spilling_and_sharding_are_exact(text, tmp_path, monkeypatch):
+    bpetools.count(text, tmp_path / "plain.parquet", work=tmp_path / "one")
+    spills, write = [], tally.write_tally
+    monkeypatch.setattr(tally, "write_tally", lambda *arguments: spills.append(write(*arguments)))
+    monkeypatch.setattr(batch, "BATCH_BYTES", 12_000)
+    counted = bpetools.count(
+        text, tmp_path / "spilled.parquet", work=tmp_path / "two", memory_limit=1000
+    )
+    assert len(spills) > 2 * tally.FAN_IN
+    monkeypatch.setattr(sources, "SHARD_BYTES", 5000)
+    bpetools.count(text, tmp_path / "sharded.parquet", work=tmp_path / "three")
+    assert len(list((tmp_path / "three/counts").glob("*.parquet"))) == 1
+    expected = counts_of(Corpus.from_files(text))
+    assert (counted.words, counted.size) == (len(expected), text.stat().st_size)
+    assert counts_of(Corpus.from_files(tmp_path / "plain.parquet")) == expected
+    assert (
+        len(
+            {
+                (tmp_path / f"{name}.parquet").read_bytes()
+                for name in ("plain", "spilled", "sharded")
+            }
+        )
+        == 1
+    )
+
+
+def test_a_minimum_count_is_recorded(text, tmp_path):
+    counted = bpetools.count(text, tmp_path / "counts.parquet", min_count=3)
+    whole, kept = counts_of(Corpus.from_files(text)), Corpus.from_files(tmp_path / "counts.parquet")
+    rare = {word: count for word, count in whole.items() if count < 3}
+    assert counts_of(kept) == {word: count for word, count in whole.items() if count >= 3}
+    assert (
+        kept._dropped == counted[2:4] == (len(rare), sum(len(word) * n for word, n in rare.items()))
+    )
+
+
+def test_saved_counts_of_either_kind_add_up(text, tmp_path):
+    corpus = Corpus.from_files(text)
+    corpus.save(tmp_path / "a.parquet")
+    bpetools.count(text, tmp_path / "b.parquet")
+    bpetools.count([tmp_path / "a.parquet", tmp_path / "b.parquet", text], tmp_path / "sum.parquet")
+    assert counts_of(Corpus.from_files(tmp_path / "sum.parquet")) == {
+        word: 3 * n for word, n in counts_of(corpus).items()
+    }
+
+
+@given(st.integers(0, 10**6), st.integers(1, 255))
+def test_damaged_counts_give_only_our_errors(tmp_path_factory, place, flip):
+    path, words = (
+        tmp_path_factory.getbasetemp() / "damaged.parquet",
+        {b"hug": 3, b"pug": 2, b"x" * 30: 9},
+    )
+    Corpus.from_counts(words).save(path)
+    data = bytearray(path.read_bytes())
+    data[place % len(data)] ^= flip
+    path.write_bytes(data)
+    try:
+        assert counts_of(Corpus.from_files(path, pretokenizer="cl100k-marks")) == words
+    except BpeToolsError as error:
+        assert path.name in str(error)
+
+
+LINES = [f"line {number} ".encode() + b"x" * (number % 50) for number in range(2000)]
+
+
+def sample(size, seed):
+    drawn = Counter()
+    for part in sample_documents(lambda: batches(LINES), size, [seed]):
+        drawn.update(dict(zip(part.documents(), part.weights.tolist(), strict=True)))
+    return drawn
+
+
+@pytest.mark.parametrize("size", [5000, 160_000])
+def test_a_sample_of_documents_fills_its_budget(size, monkeypatch):
+    first = sample(size, 0)
+    assert size - 60 < sum(len(line) * copies for line, copies in first.items()) <= size
+    assert max(first.values()) - min(first[line] for line in LINES) == 1
+    monkeypatch.setattr(batch, "BATCH_BYTES", 999)
+    assert first == sample(size, 0) != sample(size, 1)
+
+
+def test_a_sample_of_words_follows_their_counts():
+    words = Corpus.from_counts({"aaaa": 9000, "bbbb": 1000})._words
+    drawn = sample_words(words, 40_000, [0])
+    assert drawn.size == 40_000
+    assert drawn.weights / 10_000 == pytest.approx([0.9, 0.1], abs=0.01)
+    assert not np.array_equal(drawn.weights, sample_words(words, 40_000, [1]).weights)

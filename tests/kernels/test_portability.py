@@ -1,0 +1,89 @@
+"""The kernels give the same results as plain Python, and on processors other than this one."""
+
+import multiprocessing
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+
+from bpetools import Corpus, metrics, train
+from bpetools.kernels import machine
+from bpetools.pretokenize.patterns import PATTERNS
+from tests.samples import awkward_texts, multilingual
+
+
+def exercise():
+    """A little of every kernel."""
+    texts, found = [*multilingual(2), *awkward_texts(16), b"\xff\xe2\x82"], []
+    for name in PATTERNS:
+        corpus = Corpus.from_texts(
+            texts, pretokenizer=name, digits="right3" if name == "qwen2" else "pattern"
+        )
+        found.append((corpus.ids.tolist(), corpus.weights.tolist()))
+    for settings, rule in [
+        ({}, "lowest_id"),
+        ({"alphabet": "chars", "end_of_word": "_"}, "lexicographic"),
+    ]:
+        tokenizer = train(Corpus.from_texts(texts, **settings), num_merges=40, tie_break=rule)
+        ids = tokenizer.encode_batch([*texts, "a" * 99]).ids
+        found += [tokenizer.merges.tolist(), ids.tolist(), tokenizer.decode_bytes(ids)]
+        found += [
+            tokenizer.encode(texts[0], dropout=0.3, seed=1).tolist(),
+            metrics.curve(tokenizer, texts).to_pydict(),
+        ]
+    return ascii(found)
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [{"NUMBA_DISABLE_JIT": "1"}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}],
+    ids=[
+        "without the JIT, where NumPy checks every bound",
+        "without optional instructions such as AVX2",
+    ],
+)
+def test_the_same_results(environment):
+    script = "from tests.kernels.test_portability import exercise; print(exercise())"
+    command, root = (
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", script],
+        Path(__file__).parents[2],
+    )
+    done = subprocess.run(
+        command, cwd=root, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == exercise(), done.stderr
+
+
+def test_the_intrinsics_are_target_neutral():
+    @numba.njit(_nrt=False)
+    def everything(text, values):
+        machine.prefetch(text, 0)
+        machine.copy_lanes(values, 16, values, 0)
+        bits = (
+            machine.flag_bits(text, 0, 1)
+            ^ machine.equal_bits(text, 0, 2)
+            ^ machine.flagged(text, 0, 4)
+        )
+        return machine.fold(bits, machine.least(values, 0)) + machine.highest_bit(
+            machine.load_bytes(text, 0, 3)
+        )
+
+    everything(np.ones(64, np.uint8), np.ones(32, np.int32))
+    code = everything.inspect_llvm(everything.signatures[0])
+    assert "<64 x i8>" in code
+    assert "llvm.x86" not in code
+    assert "llvm.aarch64" not in code
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="forking is unsafe elsewhere")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_use_the_kernels():
+    tokenizer, texts = train(Corpus.from_texts(multilingual(20), threads=2), 300), multilingual(5)
+    expected = tokenizer.encode_batch(texts).ids.tolist()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(tokenizer.encode_batch, (texts,)).ids.tolist() == expected

@@ -1,0 +1,135 @@
+"""A real scheduler and real worker processes, on loopback."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import distributed
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import bpetools
+from bpetools import BpeToolsError
+from bpetools.study import cluster, sources, work
+from tests.samples import sentences, tables_of, write_study
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """Gives a scheduler's address, and a function that starts a worker in another folder."""
+    (tmp_path / "elsewhere").mkdir()
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK]
+            process = subprocess.Popen(
+                command, cwd=tmp_path / "elsewhere", stderr=subprocess.DEVNULL
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        record = tmp_path / "scheduler.json"
+        start("scheduler", "--port", 0, "--scheduler-file", record)
+        wait_for(lambda: record.exists() and record.read_text().rstrip().endswith("}"))
+        address = json.loads(record.read_text())["address"]
+        yield address, lambda *more: start("worker", address, "--nthreads", 1, "--no-nanny", *more)
+
+
+def test_a_cluster_gives_the_local_tables_even_if_a_worker_dies(dask, cli, tmp_path, monkeypatch):
+    address, start_worker = dask
+    workers = [start_worker(), start_worker()]
+    write_study(tmp_path)
+    pq.write_table(
+        pa.table({"text": sentences("ell_Grek", 400, seed=9)}), "greek.parquet", row_group_size=50
+    )
+    command = ["run", "study.toml", "--set", "sources.ell_Grek=greek.parquet", "--no-report"]
+    assert cli(*command, "--out", "local", "--work", "local-work")[0] == 0
+    expected = tables_of(bpetools.Results("local"))
+    monkeypatch.setattr(sources, "SHARD_BYTES", 4000)
+    with distributed.Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+        overrides = {"sources.ell_Grek": "greek.parquet"}
+        assert (
+            tables_of(
+                bpetools.run(
+                    "study.toml",
+                    "both",
+                    overrides=overrides,
+                    executor=client,
+                    work="work",
+                    report=False,
+                )
+            )
+            == expected
+        )
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        assert min(done.values()) > 10
+
+    def finished():
+        return len(list((tmp_path / "work-2/counts").glob("*.done")))
+
+    def kill_midway():
+        wait_for(lambda: finished() >= 5)
+        workers[0].kill()
+        killed_at.append(finished())
+
+    killed_at, killer = [], threading.Thread(target=kill_midway)
+    killer.start()
+    assert cli(*command, "--out", "one", "--scheduler", address, "--work", "work-2")[0] == 0
+    killer.join()
+    assert killed_at[0] < 40  # of some sixty shards
+    assert tables_of(bpetools.Results("one")) == expected
+
+
+def test_a_worker_with_another_version_is_refused(dask, cli, tmp_path):
+    address, start_worker = dask
+    (tmp_path / "older.py").write_text("import bpetools\nbpetools.__version__ = '0.0.1'\n")
+    start_worker("--preload", tmp_path / "older.py")
+    status, _, messages = cli("run", write_study(tmp_path), "--scheduler", address)
+    assert status == 2
+    assert "has bpetools 0.0.1" in messages
+
+
+def test_an_unreachable_scheduler(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        status, _, messages = cli("run", write_study(tmp_path), "--scheduler", address)
+    assert status == 2
+    assert f"cannot reach a Dask scheduler at {address}" in messages
+
+
+def test_any_executor_and_a_store_that_is_not_a_folder(tmp_path):
+    config, small = write_study(tmp_path), {"mixes": None, "sweep.vocab_size": 300}
+    local = bpetools.run(config, tmp_path / "local", overrides=small, report=False)
+    with ThreadPoolExecutor(2) as pool:
+        store = f"memory://{os.urandom(4).hex()}"
+        remote = bpetools.run(
+            config, tmp_path / "remote", overrides=small, report=False, executor=pool, work=store
+        )
+    assert tables_of(remote) == tables_of(local)
+
+
+def test_a_worker_that_cannot_see_the_work_folder(tmp_path):
+    with ThreadPoolExecutor(1) as pool, work.workshop(pool, tmp_path, None, None) as shop:
+        os.remove(shop.desk.shelf.path(shop.desk.witness))
+        with pytest.raises(BpeToolsError, match="cannot see the work folder"):
+            shop.map("Testing", lambda desk, item: item, [1])

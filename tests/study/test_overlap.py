@@ -1,0 +1,21 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bpetools.study.overlap import _Lines, denormalized_share
+
+lines = st.lists(st.text("ab", min_size=1, max_size=3), min_size=1, max_size=2).map(
+    lambda parts: "".join(part * 12 for part in parts).encode()
+)
+
+
+@given(st.lists(lines, max_size=8), st.lists(lines, max_size=5))
+def test_the_search_equals_substring_search(wanted, parts):
+    data = b"".join(parts)
+    assert _Lines({"text": wanted}).within(data) == {
+        ("text", line) for line in wanted if len(line) >= 24 and line in data
+    }
+
+
+def test_the_share_of_words_not_in_nfc():
+    assert denormalized_share(("é " * 15 + "e\u0301 " * 5 + "plain " * 50).encode()) == 0.25
+    assert denormalized_share(b"plain") is None
