@@ -1,9 +1,8 @@
-"""Parquet to figures and HTML. Nothing here trains."""
+"""Parquet to figures, tables and HTML. Nothing here trains or encodes. See docs/report.md."""
 
+from bpetools.report.exporting import export
+from bpetools.report.stepping import write_trace
+from bpetools.report.writing import figures, write_report
+from bpetools.report.writing import remove_report as remove_report
 
-def write_report(results: object) -> None:
-    pass
-
-
-def remove_report(results: object) -> None:
-    pass
+__all__ = ["export", "figures", "write_report", "write_trace"]

@@ -1,0 +1,51 @@
+// The tokenizer's own steps, for the box: normalize, split, spell, then replay the merges.
+
+const { rules } = data;
+const UNASSIGNED = new RegExp(`([${rules.unassigned}])`, "gu");
+const ENDS_IN_SPACE = new RegExp(`${rules.space}$`, "u");
+const CHARACTER_IDS = new Map([...rules.characters].map((character, at) => [character, 256 + at]));
+
+// The browser may know characters that Unicode 16, which the tokenizer uses, does not.
+const masked = (text) => text.replace(UNASSIGNED, (one) => (one.length === 1 ? "\u0378" : "\u{e0080}"));
+
+function normalize(text, normalizer) {
+  if (typeof normalizer !== "string") return [...text].map((one) => normalizer[one] ?? one).join("");
+  return text.split(UNASSIGNED).map((part, at) => (at % 2 ? part : part.normalize(normalizer))).join("");
+}
+
+// Each match is a piece, and so is each stretch between matches.
+function split(text, pattern) {
+  const matches = [...masked(text).matchAll(new RegExp(pattern, "gu"))];
+  const bounds = [0, ...matches.flatMap((match) => [match.index, match.index + match[0].length]), text.length];
+  return bounds.slice(1).map((end, at) => text.slice(bounds[at], end)).filter(Boolean);
+}
+
+function piecesOf(typed) {
+  let text = rules.normalizers.reduce(normalize, typed);
+  if (!text) return [];
+  if (rules.prefixSpace && text[0] !== " ") text = ` ${text}`;
+  const isNumber = (piece) => rules.digits && /^\p{N}/u.test(masked(piece));
+  return rules.patterns.reduce(
+    (pieces, pattern) => pieces.flatMap((piece) => (isNumber(piece) ? [piece] : split(piece, pattern))),
+    rules.digits ? split(text, rules.digits) : [text]);
+}
+
+function spell(piece) {
+  const ids = [...piece].flatMap((one) => CHARACTER_IDS.get(one) ?? [...new TextEncoder().encode(one)]);
+  return rules.marker === null || ENDS_IN_SPACE.test(piece) ? ids : [...ids, rules.marker];
+}
+
+function merge(ids, { pair: [left, right], token }) {
+  const merged = [];
+  for (let at = 0; at < ids.length; at++) {
+    const found = ids[at] === left && ids[at + 1] === right;
+    merged.push(found ? token : ids[at]);
+    if (found) at++;
+  }
+  return merged;
+}
+
+function encode(text, rounds) {
+  const steps = data.steps.slice(0, rounds);
+  return piecesOf(text).flatMap((piece) => steps.reduce(merge, spell(piece)));
+}

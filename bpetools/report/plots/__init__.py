@@ -1,0 +1,49 @@
+"""The figures. To add one, write a function from a `View` to a `Plot` and list it here."""
+
+import io
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from bpetools.report.plots import digits, fairness, sizes
+from bpetools.report.plots.style import Plot, styled
+from bpetools.report.view import View
+
+_ALWAYS = {
+    "vocabulary_size": sizes.vocabulary_size,
+    "embedding_cost": sizes.embedding_cost,
+    "digit_map": digits.digit_map,
+    "digit_lengths": digits.digit_lengths,
+}
+_WITH_PARALLEL_TEXT = {
+    "premiums": fairness.premiums,
+    "premium_map": fairness.premium_map,
+    "premium_causes": fairness.premium_causes,
+    "frontier": fairness.frontier,
+}
+# Without dates, the same results give the same files.
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+
+
+def draw(view: View) -> dict[str, Plot]:
+    makers = _ALWAYS | (_WITH_PARALLEL_TEXT if view.fairness else {})
+    with styled():
+        return {name: make(view) for name, make in makers.items()}
+
+
+def render(figure: Figure) -> dict[str, bytes]:
+    """A figure's files, by their endings."""
+    files = {}
+    with styled():
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)  # once, rather than before each format
+            figure.set_layout_engine(None)
+        for ending, metadata in _METADATA.items():
+            content = io.BytesIO()
+            figure.savefig(content, format=ending, metadata=metadata)
+            files[ending] = content.getvalue()
+    return files

@@ -1,0 +1,87 @@
+"""What a larger vocabulary saves, and what it costs."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bpetools.report import palette
+from bpetools.report.plots import style
+from bpetools.report.view import MODEL, Curve, View
+
+_WIDTHS = {MODEL.width // 4: ":", MODEL.width: "-", MODEL.width * 4: "--"}
+
+
+def _texts(view: View) -> list[str]:
+    """The first text, another that is not parallel, the dearest source and the dearest language."""
+    first, *rest = view.texts
+    plain = [text for text in rest if not view.language_of(text)]
+    languages = [text for text in rest if view.language_of(text)]
+    sources = [text for text in languages if view.language_of(text) in view.sources]
+    return list(dict.fromkeys([first, *plain[:1], *sources[:1], *languages[:1], *rest]))[:4]
+
+
+def _size_axis(view: View, axes: Axes, most: int) -> None:
+    low = min((curve.sizes[0] for curve in view.curves.values()), default=256)
+    high = max(row["actual_vocab_size"] for row in view.largest)
+    style.log_x(axes, low, max(low, high), base=1000, most=most)
+
+
+def _lines(view: View, axes: Axes, text: str, measure: Callable[[Curve], np.ndarray]) -> None:
+    for run, look in style.looks(view).items():
+        if curve := view.curves.get((run, text)):
+            marked = np.isin(curve.sizes, [row["actual_vocab_size"] for row in view.runs[run]])
+            axes.plot(curve.sizes, measure(curve), markevery=marked.tolist(), **look)
+
+
+def vocabulary_size(view: View) -> style.Plot:
+    texts = _texts(view)
+    figure, grid = style.panels(2, len(texts), 4.7, style.WIDTH if len(texts) > 1 else 6)
+    for text, (top, bottom) in zip(texts, grid.T, strict=True):
+        _lines(view, top, text, lambda curve: curve.tokens)
+        _lines(view, bottom, text, lambda curve: curve.size / curve.tokens)
+        top.set_title(style.literal(view.text_label(text), 104 // max(len(texts), 2)))
+        for axes in (top, bottom):
+            _size_axis(view, axes, 5)
+            style.count_axis(axes.yaxis)
+            axes.set_ylim(0, 1.08 * axes.dataLim.y1 if axes.lines else 1)
+    grid[0, 0].set_ylabel("Sequence length (tokens)")
+    grid[1, 0].set_ylabel("Bytes per token")
+    figure.supxlabel("Vocabulary size (entries, log scale)", fontsize=9)
+    style.legend(figure, style.run_keys(view))
+    some = f" It shows {len(texts)} of the {len(view.texts)} texts." * (
+        len(texts) < len(view.texts)
+    )
+    return style.Plot(
+        figure,
+        "Tokens and bytes per token against vocabulary size. Marks are the study's tokenizers. "
+        f"Bytes per token does not compare across scripts.{some}",
+    )
+
+
+def embedding_cost(view: View) -> style.Plot:
+    figure, ((left, right),) = style.panels(1, 2, 2.9)
+    for axes in (left, right):
+        _size_axis(view, axes, 6)
+        axes.set_xlabel("Vocabulary size (entries, log scale)")
+    sizes = np.geomspace(*left.get_xlim(), 60)
+    for width, dashes in _WIDTHS.items():
+        parameters = MODEL.embedding_parameters(sizes) * width / MODEL.width
+        left.plot(sizes, parameters, dashes, color=palette.BLACK, label=f"width {width:,}")
+    left.legend(loc="upper left", reverse=True)
+    left.set(title="Embedding and output tables, untied", ylabel="Parameters")
+    text = view.texts[0]
+    _lines(view, right, text, lambda c: MODEL.matrix_flops(c.sizes, c.tokens) / c.size / 1e9)
+    right.set_title(f"Training on {style.literal(view.text_label(text), 36)}")
+    right.set_ylabel("GFLOPs per byte of text")
+    for axes in (left, right):
+        style.count_axis(axes.yaxis)
+        axes.set_ylim(0, 1.08 * axes.dataLim.y1 if axes.lines else 1)
+    style.legend(figure, style.run_keys(view))
+    return style.Plot(
+        figure,
+        "What a vocabulary of V entries costs: 2·V·d parameters at width d, and 6·(N + V·d) FLOPs "
+        f"per token trained on, here for d = {MODEL.width:,} and N = {MODEL.parameters:,} other "
+        "parameters, without attention. This is the cost of a fixed text, not model quality. "
+        "“bpetools advise” gives it for your own model.",
+    )

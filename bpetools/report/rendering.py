@@ -1,0 +1,48 @@
+"""Filling in the templates of `pages/`, each of which makes one self-contained file."""
+
+import base64
+import gzip
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from bpetools.tokenizer.display import printable
+
+_PAGES = Path(__file__).with_name("pages")
+
+
+def encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _shown(value: Any) -> Any:
+    """Control characters other than line feeds are escaped wherever a value is filled in."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\n".join(map(printable, value.split("\n")))
+    return value
+
+
+def render(template: str, scripts: Sequence[str], data: Any, **values: Any) -> str:
+    """A page with its style and scripts inline, and `data` as gzipped JSON for the scripts."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_PAGES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = "\n".join((_PAGES / name).read_text("utf-8") for name in scripts)
+    packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 5, mtime=0)
+    return environment.get_template(template).render(
+        style=Markup((_PAGES / "style.css").read_text("utf-8")),
+        script=Markup(script),
+        script_hash=Markup(encoded(hashlib.sha256(script.encode()).digest())),
+        data=Markup(encoded(packed)),
+        **values,
+    )

@@ -1,0 +1,52 @@
+"""The main tables: the columns of the results that a paper would quote."""
+
+import pyarrow as pa
+
+from bpetools.report.view import MODEL, View
+
+_COLUMNS = {
+    "length": "tokenizer text kind bytes tokens bytes_per_token fertility lossy",
+    "inflation": "tokenizer language language_name premium premium_low premium_high floor cause lossy",
+    "digits": "tokenizer digit_policy context length tokens_per_number single_token_share boundary_f1",
+    "mixes": "run source source_bytes target_share share weight",
+    "seeds": "tokenizer measure text seeds mean training_sd evaluation_sd lowest highest",
+}
+
+
+def main_tables(view: View) -> dict[str, pa.Table]:
+    """Those that apply to the study, by the name of their files."""
+    tables = {name: view.table(name).select(names.split()) for name, names in _COLUMNS.items()}
+    tables |= {name: make(view) for name, make in _DERIVED.items()}
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def _tokenizers(view: View) -> pa.Table:
+    names = "tokenizer mix pretokenizer digit_policy algorithm actual_vocab_size baseline lossy"
+    table = view.table("tokenizers").select(names.split())
+    parameters = MODEL.embedding_parameters(table["actual_vocab_size"].to_numpy())
+    return table.add_column(6, f"embedding_parameters_at_width_{MODEL.width}", [parameters])
+
+
+def _fairness(view: View) -> pa.Table:
+    names = ["tokenizer", "gini", "gini_low", "gini_high", "total_tokens"]
+    names += ["gini_sources", "source_tokens"] * (len(view.scopes) > 1)
+    table = view.table("fairness").select([*names, "worst_premium", "worst_language"])
+    order = table["tokenizer"].to_pylist()
+    for scope in view.scopes:
+        best = {row["tokenizer"] for row in view.frontier(scope)}
+        column = scope.gini.replace("gini", "frontier")
+        table = table.append_column(column, pa.array([name in best for name in order], pa.bool_()))
+    return table.append_column("lossy", pa.array(map(view.lossy, order), pa.bool_()))
+
+
+def _premiums(view: View) -> pa.Table:
+    """A row for each language and a column for each featured tokenizer."""
+    names = [row["tokenizer"] for row in view.featured]
+    columns = [list(view.languages), list(view.languages.values())]
+    for name in names:
+        premiums = {row["language"]: row["premium"] for row in view.of("inflation", name)}
+        columns.append([premiums[language] for language in view.languages])
+    return pa.table(columns, names=["language", "language_name", *map(view.label, names)])
+
+
+_DERIVED = {"tokenizers": _tokenizers, "fairness": _fairness, "premiums": _premiums}

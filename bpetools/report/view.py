@@ -1,0 +1,203 @@
+"""A study's tables as the report reads them, and the choices of what to show first."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bpetools.errors import BpeToolsError
+from bpetools.metrics.cost import Transformer
+from bpetools.metrics.premiums import frontier
+from bpetools.study.results import Results
+
+Row = dict[str, Any]
+
+MODEL = Transformer(width=2048, parameters=1_000_000_000)  # the example that costs are given for
+FEATURED = 8  # the runs that get a colour of their own
+DIGIT_CUTS = ("1234", "123|4", "12|34", "12|3|4", "1|234", "1|23|4", "1|2|34", "1|2|3|4")
+
+_POINTS_PER_DOUBLING = 4
+_SETTINGS = ("mix", "pretokenizer", "digit_policy", "algorithm", "baseline")
+
+
+class Curve(NamedTuple):
+    sizes: np.ndarray  # ascending, and none above the size that training reached
+    tokens: np.ndarray
+    size: int  # the text's bytes
+
+
+class Scope(NamedTuple):
+    """A set of languages, and the columns of `fairness` that are about it."""
+
+    gini: str
+    tokens: str
+    label: str
+
+
+class View:
+    def __init__(self, results: Results) -> None:
+        self.results, self.manifest = results, results.manifest
+        self._tables: dict[str, pa.Table] = {}
+        self._groups: dict[str, dict[str, list[Row]]] = {}
+        self.tokenizers: dict[str, Row] = {row["tokenizer"]: row for row in self.rows("tokenizers")}
+        if not self.tokenizers or set(self.tokenizers) != set(self.by_tokenizer("length")):
+            raise BpeToolsError(
+                f"{results.folder}: damaged: tokenizers.parquet and length.parquet do not list "
+                "the same tokenizers: run the study again"
+            )
+        self.runs: dict[str, list[Row]] = defaultdict(list)  # each run's tokenizers, by size
+        for row in self.tokenizers.values():
+            self.runs[row["run"]].append(row)
+        for rows in self.runs.values():
+            rows.sort(key=lambda row: row["vocab_size"])
+        self.largest = [rows[-1] for rows in self.runs.values()]
+        self.fairness: dict[str, Row] = {row["tokenizer"]: row for row in self.rows("fairness")}
+        self.reference: str = self.manifest["config"].get("evaluate", {}).get("reference", "")
+        first = self.largest[0]["tokenizer"]
+        self.languages: dict[str, str] = {
+            row["language"]: row["language_name"] for row in self.of("inflation", first)
+        }
+        self.kinds: dict[str, str] = {
+            row["text"]: row["kind"]
+            for rows in self.by_tokenizer("length").values()
+            for row in rows
+        }
+
+    def table(self, name: str) -> pa.Table:
+        if name not in self._tables:
+            self._tables[name] = self.results.table(name)
+        return self._tables[name]
+
+    def rows(self, name: str) -> list[Row]:
+        return list(self.table(name).to_pylist())
+
+    def by_tokenizer(self, name: str) -> dict[str, list[Row]]:
+        if name not in self._groups:
+            groups = defaultdict(list)
+            for row in self.rows(name):
+                groups[row["tokenizer"]].append(row)
+            self._groups[name] = dict(groups)
+        return self._groups[name]
+
+    def of(self, table: str, tokenizer: str, **where: Any) -> list[Row]:
+        """A tokenizer's rows in a table, with the given values."""
+        rows = self.by_tokenizer(table).get(tokenizer, [])
+        return [row for row in rows if all(row[key] == value for key, value in where.items())]
+
+    def lossy(self, tokenizer: str) -> bool:
+        return bool(self.tokenizers[tokenizer]["lossy"])
+
+    def label(self, tokenizer: str) -> str:
+        return tokenizer + " (lossy)" * self.lossy(tokenizer)
+
+    def language_label(self, language: str) -> str:
+        name = self.languages.get(language, language)
+        return language if name == language else f"{name} ({language})"
+
+    def language_of(self, text: str) -> str | None:
+        if self.kinds.get(text) != "parallel":
+            return None
+        return text if text in self.languages else text.removeprefix("parallel:")
+
+    def text_label(self, text: str) -> str:
+        if language := self.language_of(text):
+            return self.language_label(language)
+        return text + " (training text)" * (self.kinds.get(text) == "training")
+
+    @cached_property
+    def featured(self) -> list[Row]:
+        """The largest tokenizer of a few runs, chosen to cover the most values of the settings."""
+        chosen: set[int] = set()
+        seen: set[tuple[str, Any]] = set()
+        traits = [{(key, row[key]) for key in _SETTINGS} for row in self.largest]
+        while len(chosen) < min(FEATURED, len(traits)):
+            rest = (at for at in range(len(traits)) if at not in chosen)
+            best = max(rest, key=lambda at: len(traits[at] - seen))
+            chosen.add(best)
+            seen |= traits[best]
+        return [self.largest[at] for at in sorted(chosen)]
+
+    @cached_property
+    def sound(self) -> list[str]:
+        """Each run's largest tokenizer, unless it is lossy: those that a finding may rank."""
+        return [row["tokenizer"] for row in self.largest if not row["lossy"]]
+
+    @cached_property
+    def focus(self) -> str:
+        """The tokenizer that is shown first: of the sound ones, that with the lowest Gini."""
+        names = self.sound or [self.largest[0]["tokenizer"]]
+        return min(names, key=lambda name: self.fairness[name]["gini"] if self.fairness else 0)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The reference, the other texts, then the languages from the dearest to the cheapest."""
+        premiums = {row["language"]: row["premium"] for row in self.of("inflation", self.focus)}
+
+        def place(text: str) -> tuple[bool, bool, float]:
+            language = self.language_of(text)
+            return language != self.reference, bool(language), -premiums.get(language, 0)
+
+        return sorted(self.kinds, key=place)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The evaluated languages that are also sources."""
+        return [
+            name for name in self.languages if name in self.manifest["config"].get("sources", ())
+        ]
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        if not self.fairness:
+            return []
+        scopes = [Scope("gini", "total_tokens", f"all {len(self.languages)} languages")]
+        if 1 < len(self.sources) < len(self.languages):
+            label = f"the {len(self.sources)} languages that are sources"
+            scopes.append(Scope("gini_sources", "source_tokens", label))
+        return scopes
+
+    def frontier(self, scope: Scope) -> list[Row]:
+        """The rows of `fairness` that no other beats on both Gini and tokens, by tokens."""
+        rows = [row for name, row in self.fairness.items() if not self.lossy(name)]
+        rows.sort(key=lambda row: row[scope.tokens])
+        kept = frontier([(row[scope.tokens], row[scope.gini]) for row in rows])
+        return [row for row, best in zip(rows, kept, strict=True) if best]
+
+    @cached_property
+    def curves(self) -> dict[tuple[str, str], Curve]:
+        """By run and text, thinned to the study's own sizes and a few in each doubling."""
+        table = self.results.table("curves").select(
+            ["run", "text", "vocab_size", "bytes", "tokens"]
+        )
+        sizes = np.sort(table["vocab_size"].unique().to_numpy())
+        firsts = np.unique(np.floor(np.log2(sizes) * _POINTS_PER_DOUBLING), return_index=True)[1]
+        own = [
+            row[key]
+            for row in self.tokenizers.values()
+            for key in ("vocab_size", "actual_vocab_size")
+        ]
+        table = table.filter(pc.field("vocab_size").isin([*sizes[firsts].tolist(), *own]))
+        groups = table.sort_by("vocab_size").group_by(["run", "text"], use_threads=False)
+        lists = groups.aggregate([("vocab_size", "list"), ("tokens", "list"), ("bytes", "max")])
+        return {
+            (row["run"], row["text"]): Curve(
+                np.minimum(row["vocab_size_list"], self.runs[row["run"]][-1]["actual_vocab_size"]),
+                np.array(row["tokens_list"]),
+                row["bytes_max"],
+            )
+            for row in lists.to_pylist()
+            if row["run"] in self.runs and all(row["tokens_list"])
+        }
+
+    @cached_property
+    def digit_maps(self) -> dict[tuple[str, str], np.ndarray]:
+        """By tokenizer and context: each number's place in DIGIT_CUTS."""
+        table = self.table("digit_maps")
+        keys = zip(table["tokenizer"].to_pylist(), table["context"].to_pylist(), strict=True)
+        return {
+            key: cuts.values.to_numpy() % len(DIGIT_CUTS)
+            for key, cuts in zip(keys, table["cuts"], strict=True)
+        }
