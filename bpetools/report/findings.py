@@ -1,7 +1,7 @@
 """The study's findings in plain sentences. A lossy tokenizer is never ranked."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from bpetools.metrics.premiums import NO_CAUSE, NOTABLE
 from bpetools.report.view import MODEL, Row, Scope, View
@@ -33,7 +33,8 @@ def _length(view: View) -> Iterator[str]:
         yield f"{where} gives {rate}."
     else:
         more = worst["tokens"] / best["tokens"] - 1
-        yield f"{where} needs the fewest tokens ({rate}); {worst['tokenizer']} needs {more:.1%} more."
+        most = f"{worst['tokenizer']} needs {more:.1%} more"
+        yield f"{where} needs the fewest tokens ({rate}); {most}."
     if swept := [row for row in rows if len(view.runs[row["run"]]) > 1]:
         yield from _growth(view, min(swept, key=lambda row: row["tokens"])["run"], text)
 
@@ -52,11 +53,12 @@ def _growth(view: View, run: str, text: str) -> Iterator[str]:
         return f"{'saves' if saved >= 0 else 'adds'} {abs(saved):.1%}"
 
     *_, before, last = sizes = list(steps)
-    whole = f"Growing {run} from {sizes[0]:,} to {last:,} entries {change(sizes[0], last)} of the tokens"
+    whole = f"Growing {run} from {sizes[0]:,} to {last:,} entries "
+    whole += f"{change(sizes[0], last)} of the tokens"
     if len(sizes) > 2:
         whole += f"; the last step, from {before:,}, {change(before, last)}"
-    added = MODEL.embedding_parameters(last - before) / 1e6
-    yield f"{whole} and takes {added:,.1f} million more embedding parameters at width {MODEL.width:,}."
+    added = f"{MODEL.embedding_parameters(last - before) / 1e6:,.1f} million"
+    yield f"{whole} and takes {added} more embedding parameters at width {MODEL.width:,}."
 
 
 def _gini(view: View, scope: Scope) -> str:
@@ -67,9 +69,11 @@ def _gini(view: View, scope: Scope) -> str:
     best, worst = (pick(rows, key=lambda row: row[scope.gini]) for pick in (min, max))
     if best[scope.gini] == worst[scope.gini]:
         return f"Over {scope.label}, {best['tokenizer']} has a Gini of {figures(best)}."
+    dearer = best[scope.tokens] / worst[scope.tokens] - 1
+    caveat = f", but that evenness comes with {dearer:.0%} more tokens" * (dearer >= 0.01)
     return (
-        f"Over {scope.label}, cost is most even under {best['tokenizer']} (Gini {figures(best)}) "
-        f"and least even under {worst['tokenizer']} ({figures(worst)})."
+        f"Over {scope.label}, cost is least even under {worst['tokenizer']} (Gini "
+        f"{figures(worst)}) and most even under {best['tokenizer']} ({figures(best)}){caveat}."
     )
 
 
@@ -77,25 +81,35 @@ def _premiums(view: View) -> Iterator[str]:
     if not view.fairness:
         return
     reference = view.languages.get(view.reference, view.reference)
-    harshest = max(view.sound, key=lambda name: view.fairness[name]["worst_premium"])
-    for name in dict.fromkeys([harshest, view.focus]):
-        row = max(view.of("inflation", name), key=lambda row: row["premium"])
-        if row["premium"] <= 1:
-            yield f"Under {name}, no language needs more tokens than {reference}."
-            continue
-        unseen = ", which it was not trained on," * (row["training_share"] == 0)
-        yield (
-            f"Under {name}, {row['language_name']}{unseen} pays most: {row['premium']:.2f} times "
-            f"the tokens of {reference} (95% interval {row['premium_low']:.2f} to "
-            f"{row['premium_high']:.2f})."
+    among = view.sources if len(view.scopes) > 1 else view.languages
+
+    def dearest(name: str, languages: Collection[str]) -> Row:
+        rows = (row for row in view.of("inflation", name) if row["language"] in languages)
+        return max(rows, key=lambda row: row["premium"])
+
+    def price(row: Row) -> str:
+        unseen = "; not in its training mix" * (row["training_share"] == 0)
+        return (
+            f"{row['language_name']}, at {row['premium']:.2f} times the tokens of {reference} "
+            f"(95% interval {row['premium_low']:.2f} to {row['premium_high']:.2f}{unseen})"
         )
+
+    harshest = max(view.sound, key=lambda name: dearest(name, among)["premium"])
+    noun = "source" if len(view.scopes) > 1 else "language"
+    for name in dict.fromkeys([harshest, view.focus]):
+        if (row := dearest(name, among))["language"] == view.reference:
+            yield f"Under {name}, no {noun} needs more tokens than {reference}."
+        else:
+            yield f"Under {name}, the dearest {noun} is {price(row)}."
+    if (overall := dearest(view.focus, view.languages))["premium"] > max(row["premium"], 1):
+        yield f"Its dearest language of all is {price(overall)}."
     causes = Counter(row["cause"] for row in view.of("inflation", view.focus))
     del causes[NO_CAUSE]
     if causes:
         listed = ", ".join(f"{cause} for {count}" for cause, count in causes.most_common())
         yield (
-            f"There the premium is {NOTABLE} or more for {causes.total()} of {len(view.languages)} "
-            f"languages; the main cause is {listed}."
+            f"It gives {causes.total()} of the {len(view.languages)} languages a premium of "
+            f"{NOTABLE} or more; the main cause is {listed}."
         )
 
 

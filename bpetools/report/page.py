@@ -57,7 +57,9 @@ def report_page(
 def _impersonal(value: Any) -> Any:
     """Without the home folder's name, or a URL's login and query: the page is for passing on."""
     if isinstance(value, dict):
-        return {key: _impersonal(inner) for key, inner in value.items()}
+        return {
+            key: one if key == "pretokenizer" else _impersonal(one) for key, one in value.items()
+        }
     if isinstance(value, list):
         return list(map(_impersonal, value))
     if not isinstance(value, str):

@@ -6,8 +6,10 @@ from bpetools.report.view import MODEL, View
 
 _COLUMNS = {
     "length": "tokenizer text kind bytes tokens bytes_per_token fertility lossy",
-    "inflation": "tokenizer language language_name premium premium_low premium_high floor cause lossy",
-    "digits": "tokenizer digit_policy context length tokens_per_number single_token_share boundary_f1",
+    "inflation": "tokenizer language language_name premium premium_low premium_high "
+    "floor cause lossy",
+    "digits": "tokenizer digit_policy context length tokens_per_number single_token_share "
+    "boundary_f1",
     "mixes": "run source source_bytes target_share share weight",
     "seeds": "tokenizer measure text seeds mean training_sd evaluation_sd lowest highest",
 }
@@ -16,6 +18,8 @@ _COLUMNS = {
 def main_tables(view: View) -> dict[str, pa.Table]:
     """Those that apply to the study, by the name of their files."""
     tables = {name: view.table(name).select(names.split()) for name, names in _COLUMNS.items()}
+    flags = pa.array(map(view.lossy, tables["digits"]["tokenizer"].to_pylist()), pa.bool_())
+    tables["digits"] = tables["digits"].append_column("lossy", flags)
     tables |= {name: make(view) for name, make in _DERIVED.items()}
     return {name: table for name, table in tables.items() if len(table)}
 

@@ -19,6 +19,7 @@ MODEL = Transformer(width=2048, parameters=1_000_000_000)  # the example that co
 FEATURED = 8  # the runs that get a colour of their own
 DIGIT_CUTS = ("1234", "123|4", "12|34", "12|3|4", "1|234", "1|23|4", "1|2|34", "1|2|3|4")
 
+_UNREAD = ("units", "rare_tokens")
 _POINTS_PER_DOUBLING = 4
 _SETTINGS = ("mix", "pretokenizer", "digit_policy", "algorithm", "baseline")
 
@@ -40,7 +41,8 @@ class Scope(NamedTuple):
 class View:
     def __init__(self, results: Results) -> None:
         self.results, self.manifest = results, results.manifest
-        self._tables: dict[str, pa.Table] = {}
+        # Read at once, so that damage is found before any time is spent on drawing.
+        self._tables = {name: results.table(name) for name in results.names if name not in _UNREAD}
         self._groups: dict[str, dict[str, list[Row]]] = {}
         self.tokenizers: dict[str, Row] = {row["tokenizer"]: row for row in self.rows("tokenizers")}
         if not self.tokenizers or set(self.tokenizers) != set(self.by_tokenizer("length")):
@@ -67,8 +69,6 @@ class View:
         }
 
     def table(self, name: str) -> pa.Table:
-        if name not in self._tables:
-            self._tables[name] = self.results.table(name)
         return self._tables[name]
 
     def rows(self, name: str) -> list[Row]:
@@ -129,7 +129,7 @@ class View:
     def focus(self) -> str:
         """The tokenizer that is shown first: of the sound ones, that with the lowest Gini."""
         names = self.sound or [self.largest[0]["tokenizer"]]
-        return min(names, key=lambda name: self.fairness[name]["gini"] if self.fairness else 0)
+        return min(names, key=lambda name: [self.fairness[name][s.gini] for s in self.scopes])
 
     @cached_property
     def texts(self) -> list[str]:
@@ -151,12 +151,13 @@ class View:
 
     @cached_property
     def scopes(self) -> list[Scope]:
+        """The sources come first: languages that no mix trains on can swamp the rest."""
         if not self.fairness:
             return []
         scopes = [Scope("gini", "total_tokens", f"all {len(self.languages)} languages")]
         if 1 < len(self.sources) < len(self.languages):
             label = f"the {len(self.sources)} languages that are sources"
-            scopes.append(Scope("gini_sources", "source_tokens", label))
+            scopes.insert(0, Scope("gini_sources", "source_tokens", label))
         return scopes
 
     def frontier(self, scope: Scope) -> list[Row]:
@@ -169,9 +170,7 @@ class View:
     @cached_property
     def curves(self) -> dict[tuple[str, str], Curve]:
         """By run and text, thinned to the study's own sizes and a few in each doubling."""
-        table = self.results.table("curves").select(
-            ["run", "text", "vocab_size", "bytes", "tokens"]
-        )
+        table = self.table("curves").select(["run", "text", "vocab_size", "bytes", "tokens"])
         sizes = np.sort(table["vocab_size"].unique().to_numpy())
         firsts = np.unique(np.floor(np.log2(sizes) * _POINTS_PER_DOUBLING), return_index=True)[1]
         own = [

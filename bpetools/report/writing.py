@@ -92,13 +92,14 @@ def _recorded(folder: Path) -> dict[str, list[str]]:
 
 def _remove(folder: Path, kept: Collection[str]) -> None:
     """The page is known by its signature too: a copy of a folder may lack the hidden record."""
-    for name, hashes in ({PAGE: []} | _recorded(folder)).items():
+    record = _recorded(folder)
+    for name in {PAGE, *record}:
         path = folder / name
         if name in kept or not path.is_file():
             continue
         try:
             content = path.read_bytes()
-            if _hash(content) in hashes or (not hashes and _SIGNATURE in content[:999]):
+            if _hash(content) in record[name] if name in record else _SIGNATURE in content[:999]:
                 path.unlink()
                 if name != PAGE and not any(path.parent.iterdir()) and not path.parent.is_symlink():
                     path.parent.rmdir()

@@ -130,6 +130,9 @@ function samplesSection() {
   });
 }
 
+for (const figure of document.querySelectorAll(".wide")) {
+  figure.addEventListener("click", () => figure.classList.toggle("enlarged"));
+}
 lengthSection();
 if (byId("inflation-table")) inflationSection();
 digitsSection();

@@ -34,6 +34,7 @@ def digit_map(view: View) -> style.Plot:
         starts = [] if at % columns else [0, 20, 40, 60, 80, 99]
         axes.set_yticks(starts, [f"{100 * start:,}" for start in starts])
         axes.set_ylabel("" if at % columns else "Number, by hundreds")
+        axes.set_aspect("auto")
         axes.grid(False)
     figure.supxlabel("Last two digits", fontsize=9)
     style.legend(
@@ -67,7 +68,7 @@ def digit_lengths(view: View) -> style.Plot:
     style.legend(figure, keys)
     return style.Plot(
         figure,
-        "Numbers by length, with no space before them. Boundary F1 compares the cuts with groups of "
-        "three from the right; it marks down deliberate single-digit splitting, so read it beside "
-        f"the other two.{style.selection(view, view.featured)}",
+        "Numbers by length, with no space before them. Boundary F1 compares the cuts with groups "
+        "of three from the right; it marks down deliberate single-digit splitting, so read it "
+        f"beside the other two.{style.selection(view, view.featured)}",
     )

@@ -74,9 +74,8 @@ def premiums(view: View) -> style.Plot:
     )
     keys: dict[str, tuple[Artist, str]] = {}
     for axes, part in parts:
-        stripes = np.arange(0, len(part), 2)
         band = axes.get_yaxis_transform()
-        for at in stripes:
+        for at in range(0, len(part), 2):
             axes.fill(
                 [0, 1, 1, 0],
                 at + np.array([-0.5, -0.5, 0.5, 0.5]),
@@ -85,7 +84,7 @@ def premiums(view: View) -> style.Plot:
                 zorder=0,
             )
         for at, (name, rows) in enumerate(shown.items()):
-            look = looks[view.tokenizers[name]["run"]] | {"linewidth": 0, "markersize": 3.8}
+            look: Row = looks[view.tokenizers[name]["run"]] | {"linewidth": 0, "markersize": 3.8}
             places = np.arange(len(part)) + 0.7 * ((at + 0.5) / len(shown) - 0.5)
             low, high = (_values(rows, part, f"premium_{end}") for end in ("low", "high"))
             axes.hlines(places, low, high, color=look["color"], linewidth=1)
@@ -93,7 +92,7 @@ def premiums(view: View) -> style.Plot:
             keys[name] = style.key(**look | {"markersize": 5}), style.literal(view.label(name))
         axes.axvline(1, color=palette.BLACK, linewidth=0.7, zorder=1)
         style.log_x(axes, ends[ends > 0].min(), ends.max())
-        axes.set_xlabel(f"Premium ({_unit(view)}, log scale)")
+        axes.set_xlabel(f"Premium ({_unit(view)}, log)")
     style.legend(figure, list(keys.values()))
     return style.Plot(
         figure,
@@ -121,7 +120,7 @@ def premium_map(view: View) -> style.Plot:
         cells = slice(start, start + len(part))
         edges = np.arange(len(shown) + 1) - 0.5, np.arange(len(part) + 1) - 0.5
         mesh = axes.pcolormesh(*edges, logs[cells], cmap=colormaps["RdBu_r"], norm=scale)
-        slant = {} if level else {"rotation": 50, "ha": "left", "rotation_mode": "anchor"}
+        slant: Row = {} if level else {"rotation": 50, "ha": "left", "rotation_mode": "anchor"}
         axes.xaxis.tick_top()
         axes.set_xticks(range(len(shown)), labels, **slant)
         axes.tick_params(length=0)
@@ -147,7 +146,7 @@ def premium_causes(view: View) -> style.Plot:
     rows = _rows(view, view.focus)
     order = _dearest_first(view, [view.focus])
     figure, parts = _language_panels(view, order, 0.17 if len(order) <= _ONE_COLUMN else 0.14)
-    marks = {
+    marks: dict[str, tuple[Row, str]] = {
         "floor": ({"marker": "|", "markersize": 8, "markeredgewidth": 1.6}, "floor"),
         "byte_ratio": (
             {"marker": "o", "markersize": 3.5, "markerfacecolor": "white"},

@@ -64,7 +64,8 @@ def embedding_cost(view: View) -> style.Plot:
     for axes in (left, right):
         _size_axis(view, axes, 6)
         axes.set_xlabel("Vocabulary size (entries, log scale)")
-    sizes = np.geomspace(*left.get_xlim(), 60)
+    low, high = left.get_xlim()
+    sizes = np.geomspace(low, high, 60)
     for width, dashes in _WIDTHS.items():
         parameters = MODEL.embedding_parameters(sizes) * width / MODEL.width
         left.plot(sizes, parameters, dashes, color=palette.BLACK, label=f"width {width:,}")

@@ -25,6 +25,7 @@ _MARKERS = "os^DvPX<"
 _SETTINGS = {
     "font.sans-serif": [FONT, "Verdana", "Arial"],
     "font.size": 9,
+    "text.hinting": "no_hinting",  # so that one layout suits every format
     "axes.titlesize": 9.5,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,

@@ -1,0 +1,124 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import warnings
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import pytest
+
+import bpetools
+from bpetools.cli import main
+from bpetools.report import figures, remove_report, write_report
+from bpetools.report.findings import findings
+from bpetools.report.view import View
+from tests.report.studies import FORMULA, LOSSY, SCRIPT, enlarge
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_importing_leaves_matplotlib_alone():
+    code = "import sys, bpetools.report; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_moved_folder_gives_the_same_report_whatever_the_settings(study, copy, capsys, caplog):
+    remove_report(copy)
+    shutil.rmtree(copy / "tokenizers")
+    with mpl.rc_context({"text.usetex": True, "font.size": 30}), warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        main(["report", str(copy)])
+        assert mpl.rcParams["font.size"] == 30
+    assert capsys.readouterr() == (f"Report: {copy / 'report.html'}\n", "")
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    assert (copy / "report.html").read_bytes() == (study.folder / "report.html").read_bytes()
+    for ending, start in {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}.items():
+        paths = list(study.folder.glob(f"figures/*.{ending}"))
+        assert len(paths) == 8
+        assert all(path.read_bytes().startswith(start) for path in paths)
+
+
+def test_names_are_literal_in_figures(study):
+    texts = set(ElementTree.parse(study.folder / "figures/frontier.svg").getroot().itertext())
+    assert {f"{SCRIPT}-seed=0", r"=1+1 $x^$ a_b% \u4e2d", f" {LOSSY} (baseline, lossy)"} <= texts
+
+
+def test_figures_draw_the_tables_numbers(study):
+    drawn, name = figures(study), f"{FORMULA}-600"
+    axes = drawn["premiums"].axes[0]
+    rows = {
+        f"{row['language_name']} ({row['language']})": row
+        for row in study.table("inflation").to_pylist()
+        if row["tokenizer"] == name
+    }
+    ordered = [rows[label.get_text()] for label in axes.get_yticklabels()]
+    assert list(axes.lines[2].get_xdata()) == [row["premium"] for row in ordered]
+    bars = [tuple(bar[:, 0]) for bar in axes.collections[2].get_segments()]
+    assert bars == [(row["premium_low"], row["premium_high"]) for row in ordered]
+    cells = drawn["premium_map"].axes[0].collections[0].get_array()
+    assert 2 ** cells[:, 2].data == pytest.approx([row["premium"] for row in ordered])
+    curve = dict(drawn["vocabulary_size"].axes[0].lines[2].get_xydata().tolist())
+    assert curve[600] == rows["English (eng_Latn)"]["tokens"]
+
+
+def test_a_lossy_tokenizer_never_wins(study):
+    rows = sorted(study.table("fairness").to_pylist(), key=lambda row: row["gini_sources"])
+    assert rows[0]["tokenizer"] == LOSSY  # it would, if it could
+    found = dict(findings(View(study)))
+    assert [topic for topic in found if LOSSY in found[topic]] == ["Lossy"]
+    best = next(row for row in rows if row["vocab_size"] == 600)
+    figure = f"{best['gini_sources']:.3f}, with {best['source_tokens']:,} tokens"
+    assert f"most even under {best['tokenizer']} ({figure}" in found["Fairness"]
+    with open(study.folder / "tables/fairness.csv", encoding="utf-8") as file:
+        table = {row["tokenizer"]: row for row in csv.DictReader(file)}
+    assert table[LOSSY]["frontier"] == table[LOSSY]["frontier_sources"] == "False"
+    assert table[f"'{FORMULA}-600"]["frontier_sources"] == "True"
+
+
+def test_only_its_own_files_are_removed(study, copy):
+    (copy / "figures/mine.png").write_text("mine")
+    (copy / "tables/fairness.tex").write_text("edited")
+    record = json.loads((copy / ".bpetools-report").read_text())
+    shutil.copy(copy / "report.html", copy.parent / "outside.html")
+    record["../outside.html"] = record["report.html"]
+    (copy / ".bpetools-report").write_text(json.dumps(record))
+    remove_report(copy)
+    left = {name for name in files_in(copy) if not name.startswith(".")}
+    results = {"manifest.json", *study.manifest["files"]}
+    assert left - results == {"figures/mine.png", "tables/fairness.tex"}
+    assert results <= left and (copy.parent / "outside.html").exists()
+
+
+def test_one_tokenizer_without_evaluation_text_replaces_an_older_report(study, copy, visit):
+    config = {"sources": study.manifest["config"]["sources"], "sweep": {"vocab_size": 300}}
+    (copy / "figures/mine.png").write_text("mine")
+    bpetools.run(config, copy, force=True, work=copy.parent / "work")
+    left = files_in(copy)
+    assert {"figures/mine.png", "figures/digit_map.svg", "tables/length.md"} <= left
+    assert not [name for name in left if "premium" in name or "tables/fairness" in name]
+    page = visit(copy / "report.html")
+    assert "no parallel text" in page.inner_text("#fairness")
+    assert "(training text)" in page.inner_text("#findings")
+    assert page.locator("#length-table tbody tr").count() == 1
+
+
+def test_200_tokenizers_and_many_languages(copy, visit):
+    enlarge(bpetools.Results(copy), runs=100, languages=46)
+    page = visit(write_report(copy))
+    assert page.locator("#table-fairness tbody tr").count() == 200
+    assert page.locator("#inflation-table tbody tr").count() == 46
+    assert "8 of the 100 runs" in page.inner_text("#figure-premiums")
+
+
+def test_damaged_results_keep_the_report(copy):
+    before = (copy / "report.html").read_bytes()
+    (copy / "samples.parquet").write_bytes(b"PAR1")
+    with pytest.raises(bpetools.BpeToolsError, match=r"samples\.parquet: damaged"):
+        write_report(copy)
+    assert (copy / "report.html").read_bytes() == before
+    with pytest.raises(bpetools.BpeToolsError, match="not a folder of finished results"):
+        write_report(copy / "figures")
