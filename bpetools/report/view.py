@@ -154,7 +154,9 @@ class View:
         """The sources come first: languages that no mix trains on can swamp the rest."""
         if not self.fairness:
             return []
-        scopes = [Scope("gini", "total_tokens", f"all {len(self.languages)} languages")]
+        count = len(self.languages)
+        every = {1: "the one language", 2: "both languages"}.get(count, f"all {count} languages")
+        scopes = [Scope("gini", "total_tokens", every)]
         if 1 < len(self.sources) < len(self.languages):
             label = f"the {len(self.sources)} languages that are sources"
             scopes.insert(0, Scope("gini_sources", "source_tokens", label))

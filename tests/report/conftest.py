@@ -27,32 +27,37 @@ def copy(study, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (path := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("no Chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=path)
-        yield launched
+        yield launched.new_page(offline=True)
         launched.close()
 
 
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Opens a file. The test fails if the page logs, throws, or asks for anything else."""
-    page, trouble, opened = browser.new_page(offline=True), [], set()
-    page.set_default_timeout(15_000)
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url in opened or trouble.append(request.url))
+    trouble, opened = [], set()
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error),
+        "dialog": lambda dialog: (trouble.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url in opened or trouble.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def open_page(path):
         opened.add(path.as_uri())
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        return page
+        tab.set_viewport_size({"width": 1100, "height": 700})
+        tab.goto(path.as_uri())
+        tab.wait_for_selector("body[data-ready]")
+        return tab
 
     yield open_page
-    page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert not trouble

@@ -15,7 +15,8 @@ function normalize(text, normalizer) {
 
 // Each match is a piece, and so is each stretch between matches.
 function split(text, pattern) {
-  const matches = [...masked(text).matchAll(new RegExp(pattern, "gu"))];
+  const subject = pattern.includes("\\p{") ? masked(text) : text;
+  const matches = [...subject.matchAll(new RegExp(pattern, "gu"))];
   const bounds = [0, ...matches.flatMap((match) => [match.index, match.index + match[0].length]), text.length];
   return bounds.slice(1).map((end, at) => text.slice(bounds[at], end)).filter(Boolean);
 }

@@ -24,7 +24,9 @@ def _texts(view: View) -> list[str]:
 def _size_axis(view: View, axes: Axes, most: int) -> None:
     low = min((curve.sizes[0] for curve in view.curves.values()), default=256)
     high = max(row["actual_vocab_size"] for row in view.largest)
-    style.log_x(axes, low, max(low, high), base=1000, most=most)
+    if high < 4 * low:  # baselines alone, close together
+        low, high = high / 6, high * 1.4
+    style.log_x(axes, low, high, base=1000, most=most)
 
 
 def _lines(view: View, axes: Axes, text: str, measure: Callable[[Curve], np.ndarray]) -> None:
