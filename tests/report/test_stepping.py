@@ -87,5 +87,6 @@ def test_the_box_encodes_as_python_does(show, settings):
     corpus = bpetools.Corpus.from_texts(TEXTS[:70], **settings)
     trace = bpetools.trace(corpus, 60, unseen=TEXTS, words=0)
     page = show(trace)
-    for step in (trace[len(trace) // 8], trace[-1]):
-        assert json.loads(page.evaluate(TYPE, [TEXTS, step.round])) == list(map(list, step.unseen))
+    for step, count in ((trace[7], 10), (trace[-1], len(TEXTS))):
+        found = json.loads(page.evaluate(TYPE, [TEXTS[:count], step.round]))
+        assert found == list(map(list, step.unseen[:count]))

@@ -55,7 +55,7 @@ def test_figures_draw_the_tables_numbers(study):
         for row in study.table("inflation").to_pylist()
         if row["tokenizer"] == name
     }
-    ordered = [rows[label.get_text()] for label in axes.get_yticklabels()]
+    ordered = [rows[label.get_text().removeprefix("† ")] for label in axes.get_yticklabels()]
     assert list(axes.lines[2].get_xdata()) == [row["premium"] for row in ordered]
     bars = [tuple(bar[:, 0]) for bar in axes.collections[2].get_segments()]
     assert bars == [(row["premium_low"], row["premium_high"]) for row in ordered]
@@ -106,12 +106,19 @@ def test_one_tokenizer_without_evaluation_text_replaces_an_older_report(study, c
     assert page.locator("#length-table tbody tr").count() == 1
 
 
-def test_200_tokenizers_and_many_languages(copy, visit):
-    enlarge(bpetools.Results(copy), runs=100, languages=46)
+def test_200_tokenizers(copy, visit):
+    enlarge(bpetools.Results(copy), runs=100, languages=12)
     page = visit(write_report(copy))
     assert page.locator("#table-fairness tbody tr").count() == 200
-    assert page.locator("#inflation-table tbody tr").count() == 46
+    assert page.locator("#inflation-table tbody tr").count() == 12
     assert "8 of the 100 runs" in page.inner_text("#figure-premiums")
+
+
+def test_200_languages_each_have_a_row(copy):
+    enlarge(bpetools.Results(copy), runs=1, languages=200)
+    columns = figures(copy)["premiums"].axes
+    assert len(columns) == 2
+    assert len({label.get_text() for axes in columns for label in axes.get_yticklabels()}) == 200
 
 
 def test_damaged_results_keep_the_report(copy):

@@ -56,7 +56,7 @@ function lengthSection() {
       ["Bytes per token", "bytes_per_token", fixed(2)],
       ["Tokens per word", "fertility", fixed(2)],
       ["Vocabulary used", "utilisation", percent],
-      ["Characters split", "split_character_rate", percent],
+      ["Multi-byte characters split", "split_character_rate", percent],
       [`Embedding parameters at width ${whole(data.width)}`, "embedding", whole],
     ], rows);
   });

@@ -56,11 +56,13 @@ function joined(bytes, lengths, tokens) {
   const nodes = spans.map(({ own, text }) => {
     const stripes = own.map((token, at) =>
       `${tokenColour(token)} ${(100 * at) / own.length}% ${(100 * (at + 1)) / own.length}%`);
+    const shown = text.split("\n").map(printable).join("\\n\n");
     return element("span", {
+      ...(reversed && shown !== text ? { dir: "ltr" } : {}), // or an escape loses its backslash
       class: own.length > 1 ? "shared" : "",
       style: `background:linear-gradient(to ${reversed ? "left" : "right"},${stripes})`,
       title: own.map((token) => `${tokens[token].text} (ID ${tokens[token].id})`).join("\n"),
-    }, text.split("\n").map(printable).join("\\n\n"));
+    }, shown);
   });
   return { nodes, dir: reversed ? "rtl" : "ltr" };
 }

@@ -29,7 +29,7 @@ def digit_map(view: View) -> style.Plot:
         cuts = view.digit_maps[names[at], "bare"].reshape(100, 100)
         colours = ListedColormap(palette.CUTS)
         axes.imshow(cuts, colours, vmin=-0.5, vmax=len(DIGIT_CUTS) - 0.5, interpolation="none")
-        axes.set_title(style.literal(view.label(names[at]), 28), fontsize=8.5)
+        axes.set_title(style.literal(view.label(names[at]), line=27), fontsize=8.5)
         axes.set_xticks([0, 50, 99], ["00", "50", "99"])
         starts = [] if at % columns else [0, 20, 40, 60, 80, 99]
         axes.set_yticks(starts, [f"{100 * start:,}" for start in starts])

@@ -41,12 +41,20 @@ def _language_panels(
     columns = 2 if split and len(order) > _ONE_COLUMN else 1
     depth = math.ceil(len(order) / columns)
     figure, (grid,) = style.panels(1, columns, margin + row_height * max(depth, 4))
+    untrained = set(order) - set(view.sources) if view.sources else set()
+    if untrained:
+        figure.set_figheight(figure.get_figheight() + 0.2)
+        figure.supxlabel("† not one of the study's training sources", x=0.01, ha="left", size=7.5)
     parts = [order[at : at + depth] for at in range(0, len(order), depth)]
     for axes, part in zip(grid, parts, strict=True):
-        labels = [style.literal(view.language_label(language), 34) for language in part]
+        labels = [
+            "† " * (language in untrained) + style.literal(view.language_label(language), 34)
+            for language in part
+        ]
         axes.set_yticks(range(len(part)), labels, fontsize=8 if columns == 1 else 7)
         axes.set_ylim(depth - 0.5, -0.5)
         axes.tick_params(axis="y", length=0)
+        axes.tick_params(axis="x", labeltop=columns > 1)
         axes.grid(False, axis="y")
         axes.spines["left"].set_visible(False)
     return figure, list(zip(grid, parts, strict=True))
@@ -106,7 +114,10 @@ def premium_map(view: View) -> style.Plot:
     every = [row["tokenizer"] for row in view.largest]
     kept = list(dict.fromkeys([*featured, *every]))[:_MAP_RUNS]
     shown = {name: _rows(view, name) for name in every if name in kept}
-    order, labels = _dearest_first(view, list(shown)), [style.literal(view.label(n)) for n in shown]
+    order, labels = (
+        _dearest_first(view, list(shown)),
+        [style.literal(view.label(n), 56) for n in shown],
+    )
     level = len(order) <= _ONE_COLUMN and len(shown) * (max(map(len, labels)) + 2) < 90
     margin = 0.4 if level else 0.5 + 0.052 * max(map(len, labels))
     height = 0.19 if len(order) <= _ONE_COLUMN else 0.15
@@ -123,7 +134,7 @@ def premium_map(view: View) -> style.Plot:
         slant: Row = {} if level else {"rotation": 50, "ha": "left", "rotation_mode": "anchor"}
         axes.xaxis.tick_top()
         axes.set_xticks(range(len(shown)), labels, **slant)
-        axes.tick_params(length=0)
+        axes.tick_params(length=0, labelbottom=False)
         axes.grid(False)
         axes.spines["bottom"].set_visible(False)
         for (y, x), value in np.ndenumerate(values[cells]) if values.size <= _MAP_NUMBERS else ():

@@ -13,12 +13,14 @@ _WIDTHS = {MODEL.width // 4: ":", MODEL.width: "-", MODEL.width * 4: "--"}
 
 
 def _texts(view: View) -> list[str]:
-    """The first text, another that is not parallel, the dearest source and the dearest language."""
+    """The first text, one that is not parallel, a middling language, then the dearest."""
     first, *rest = view.texts
     plain = [text for text in rest if not view.language_of(text)]
     languages = [text for text in rest if view.language_of(text)]
     sources = [text for text in languages if view.language_of(text) in view.sources]
-    return list(dict.fromkeys([first, *plain[:1], *sources[:1], *languages[:1], *rest]))[:4]
+    middling = (sources or languages)[len(sources or languages) // 2 :]
+    wanted = [first, *plain[:1], *middling[:1], *sources[:1], *languages[:1], *rest]
+    return list(dict.fromkeys(wanted))[:4]
 
 
 def _size_axis(view: View, axes: Axes, most: int) -> None:
@@ -26,7 +28,7 @@ def _size_axis(view: View, axes: Axes, most: int) -> None:
     high = max(row["actual_vocab_size"] for row in view.largest)
     if high < 4 * low:  # baselines alone, close together
         low, high = high / 6, high * 1.4
-    style.log_x(axes, low, high, base=1000, most=most)
+    style.log_x(axes, low, high, base=1000 if low >= 100 else 1, most=most)
 
 
 def _lines(view: View, axes: Axes, text: str, measure: Callable[[Curve], np.ndarray]) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -64,11 +65,16 @@ def _drawable() -> Collection[int]:
     return frozenset(font_manager.get_font(path).get_charmap())
 
 
-def literal(text: str, most: int = 44) -> str:
-    """A user's text as a label: no mathematics, no missing glyph, and at most `most` long."""
+def literal(text: str, most: int = 72, line: int | None = None) -> str:
+    """A user's text as a label: no mathematics, no missing glyph, and at most `most` long.
+
+    It is broken into lines of `line` characters, if that is given.
+    """
     shown = "".join(one if ord(one) in _drawable() else ascii(one)[1:-1] for one in printable(text))
     if len(shown) > most:  # names of tokenizers differ at either end
         shown = f"{shown[: most // 2 - 1]}…{shown[-(most // 2) :]}"
+    if line:
+        shown = "\n".join(textwrap.wrap(shown, line))
     return " " * shown.startswith("_") + shown.replace("$", r"\$")  # a legend hides "_name"
 
 
