@@ -60,7 +60,7 @@ def compare(
 ) -> Results:
     """Put finished tokenizers through a study's metrics: by name, or as a list of paths.
 
-    `parallel`, `reference` and `texts` are those of a config's `[evaluate]`; the rest is as for `run`.
+    `parallel`, `reference` and `texts` are as in a config's `[evaluate]`; the rest as for `run`.
     """
     if isinstance(tokenizers, str | os.PathLike):
         tokenizers = [tokenizers]

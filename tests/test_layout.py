@@ -6,10 +6,27 @@ import pytest
 import bpetools
 
 ROOT = Path(__file__).parents[1]
-LAYERS = (
-    "version errors limits files progress threads kernels text pretokenize corpus tokenizer "
-    "training formats metrics study report api cli __main__"
-).split()
+LAYERS = [
+    "version",
+    "errors",
+    "limits",
+    "files",
+    "progress",
+    "threads",
+    "kernels",
+    "text",
+    "pretokenize",
+    "corpus",
+    "tokenizer",
+    "training",
+    "formats",
+    "metrics",
+    "study",
+    "report",
+    "api",
+    "cli",
+    "__main__",
+]
 SOURCES = [
     path for path in (ROOT / "bpetools").rglob("*.py") if path != ROOT / "bpetools/__init__.py"
 ]

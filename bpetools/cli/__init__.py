@@ -89,4 +89,4 @@ def _print_warnings() -> None:
 def _discard_output() -> None:
     """Python flushes standard output once more as it exits, which would fail again."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -71,7 +71,8 @@ def run(args: argparse.Namespace) -> None:
         return
     tables = "tied" if args.tied else "untied"
     show(
-        f"For a model of width {args.width:,} with {args.parameters:,} other parameters, {tables} embeddings and a context of {args.context_length:,} tokens.\n"
+        f"For a model of width {args.width:,} with {args.parameters:,} other parameters, {tables} "
+        f"embeddings and a context of {args.context_length:,} tokens.\n"
     )
     _sizes(advice)
     _texts(advice, args.run)

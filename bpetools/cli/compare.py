@@ -51,20 +51,17 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _named(entries: list[str]) -> dict[str, str]:
+    """Paths by name, from entries that are `NAME=PATH` or just a path."""
     from bpetools.api import name_paths
 
-    labelled = [
-        entry
-        for entry in entries
-        if "=" in entry and not os.path.exists(entry) and "://" not in entry.partition("=")[0]
-    ]
-    unnamed = {
-        path: name
-        for name, path in name_paths(dict.fromkeys(e for e in entries if e not in labelled)).items()
-    }
-    pairs = [
-        entry.split("=", 1) if entry in labelled else (unnamed[entry], entry) for entry in entries
-    ]
-    if len(dict(pairs)) < len(pairs):
+    given = {}
+    for entry in entries:
+        name, equals, path = entry.partition("=")
+        if equals and "/" not in name and not os.path.exists(entry):
+            given[entry] = name, path
+    bare = name_paths(dict.fromkeys(entry for entry in entries if entry not in given))
+    given |= {path: (name, path) for name, path in bare.items()}
+    named = dict(given[entry] for entry in entries)
+    if len(named) < len(entries):
         raise BpeToolsError("two of the files have the same name: name each as NAME=FILE")
-    return dict(pairs)
+    return named

@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         say(f"warning: {counted.skipped:,} records with null or missing text were skipped")
     if counted.dropped_words:
         say(
-            f"warning: {counted.dropped_words:,} rare words ({counted.dropped_bytes:,} bytes of text) were dropped"
+            f"warning: {counted.dropped_words:,} rare words ({counted.dropped_bytes:,} bytes of "
+            "text) were dropped"
         )
     show(f"Wrote {args.out}: {counted.words:,} distinct words in {amount(counted.size, 'B')}.")

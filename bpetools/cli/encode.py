@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bpetools.cli import flags
 from bpetools.cli.output import IDS, check_target
@@ -107,7 +107,9 @@ def _short(path: str) -> str:
 
 
 def _print_budgets(budgets: list[_Budget]) -> None:
-    rows = [(one.name, one.tokens, one.characters, one.bytes) for one in budgets]
+    rows: list[tuple[Any, ...]] = [
+        (one.name, one.tokens, one.characters, one.bytes) for one in budgets
+    ]
     if len(rows) > 1:
         rows.append(
             (

@@ -55,7 +55,10 @@ def add_splitting(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--pretokenizer",
         metavar="NAME",
-        help="cl100k-marks (the default), gpt2, cl100k, o200k, llama3, qwen2, whitespace, none, or a regex",
+        help=(
+            "cl100k-marks (the default), gpt2, cl100k, o200k, llama3, qwen2, whitespace, none, or "
+            "a regex"
+        ),
     )
     group.add_argument("--digits", help="pattern (the default), free, single, left3 or right3")
     group.add_argument("--normalizer", help="none (the default), nfc, nfkc or casefold")

@@ -16,7 +16,7 @@ _PEEK = 1 << 16
 def check_target(
     path: str | None, force: bool, ours: bytes | None = None, inputs: Iterable[str] = ()
 ) -> None:
-    """Refuse to replace an input, or a file that does not match `ours`, what this command writes."""
+    """Refuse to replace an input, or a file that is not like `ours`: what the command writes."""
     if path is not None and os.path.isdir(path):
         raise BpeToolsError(f"{path}: this is a folder; give --out a file's name")
     if path is None or force or not os.path.isfile(path) or not os.path.getsize(path):

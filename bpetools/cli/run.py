@@ -65,7 +65,8 @@ def _print_plan(study: "Study", out: str | None) -> None:
     if study.parallel:
         lines = len(next(iter(study.parallel.lines.values())))
         show(
-            f"Parallel text: {len(study.parallel.lines)} languages, {lines:,} lines, against {config.evaluate.reference}"
+            f"Parallel text: {len(study.parallel.lines)} languages, {lines:,} lines, against "
+            f"{config.evaluate.reference}"
         )
     for what, names in (("Texts", config.evaluate.texts), ("Baselines", config.evaluate.baselines)):
         if names:

@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> None:
     rows = [
         (
             row["mix"],
-            f"{row['worst_premium']:.2f} ({row['worst_premium_low']:.2f}-{row['worst_premium_high']:.2f})",
+            f"{row['worst_premium']:.2f} "
+            f"({row['worst_premium_low']:.2f}-{row['worst_premium_high']:.2f})",
             row["worst_language"],
             f"{row['gini']:.3f} ({row['gini_low']:.3f}-{row['gini_high']:.3f})",
             f"{row['total_tokens']:,}",

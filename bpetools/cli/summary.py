@@ -18,7 +18,8 @@ def summarize(results: Results) -> None:
     tokenizers = results.table("tokenizers").to_pylist()
     largest = list({row["run"]: row["tokenizer"] for row in tokenizers}.values())
     show(
-        f"{results.manifest['title']}: {len(tokenizers):,} tokenizer{'s' * (len(tokenizers) != 1)}\n",
+        f"{results.manifest['title']}: {len(tokenizers):,} "
+        f"tokenizer{'s' * (len(tokenizers) != 1)}\n",
         "bold",
     )
     _lengths(results, tokenizers)

@@ -49,8 +49,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bpetools.corpus.corpus import Corpus
-    from bpetools.files import write_file
-    from bpetools.formats import native
     from bpetools.training import train
 
     check_target(args.out, args.force, MODEL, args.files)
@@ -65,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
             args.min_count
         )
     tokenizer = train(corpus, **settings)
-    write_file(args.out, native.dumps(tokenizer._model))
+    tokenizer.save(args.out)
     if corpus.skipped:
         say(f"warning: {corpus.skipped:,} records with null or missing text were skipped")
     if corpus._dropped[0]:

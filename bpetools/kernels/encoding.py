@@ -1,19 +1,26 @@
-"""Pieces to token IDs, through a cache of the words seen so far."""
+"""Pieces to token IDs, through a cache of the words seen so far.
+
+A group of pieces is looked up, the new words among them are merged and remembered, and then the
+tokens of all are copied out of the cache.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import LANES, copy_lanes, fold, item, put
-from bpetools.kernels.merging import (
+from bpetools.kernels.lockstep import (
+    OWNER,
+    ROW,
     SHORT_WORD,
-    Merges,
-    Workspace,
-    merge_long,
-    merge_short,
-    set_rank,
+    Rows,
+    finish_word,
+    merge_words,
+    note,
+    start_word,
 )
+from bpetools.kernels.machine import LANES, LOW_32, SPREAD, copy_lanes, fold, item, prefetch, put
+from bpetools.kernels.merging import Merges, Workspace, merge_long, set_rank
 from bpetools.kernels.symbols import Symbols, spell
 from bpetools.kernels.words import (
     EXTRA,
@@ -30,10 +37,7 @@ from bpetools.kernels.words import (
     key_of,
 )
 
-CACHED_BYTES = 512  # a longer piece is unlikely to come again
 _INLINE = 3
-_LOW_32 = (1 << 32) - 1
-_SPREAD = 0x2545F4914F6CDD1D
 
 
 class Rules(NamedTuple):
@@ -54,33 +58,13 @@ class Cache(NamedTuple):
 
     words: WordTable
     spill: Array  # int32; item 0 is the number of items in use, itself included
+    found: Array  # int64: the slot of each piece of the group in hand
 
 
 def new_spill(size: int) -> Array:
     spill = np.empty(size + LANES, np.int32)
     spill[0] = 1
     return spill
-
-
-@inline
-def _merge(rules: Rules, work: Workspace, count: int, dropout: float, seed: int) -> int:
-    if 0 < count <= SHORT_WORD and not rules.sweep and not dropout:
-        return merge_short(rules.merges, work.tokens, work.ranks, count)
-    return merge_long(rules.merges, work, count, rules.sweep, dropout, seed)
-
-
-@inline
-def _tokenize(
-    rules: Rules, work: Workspace, text: Array, start: int, end: int, dropout: float, seed: int
-) -> int:
-    """Leave a piece's tokens in the workspace, and return their number."""
-    if len(rules.whole.slots) and not dropout:
-        slot = find(rules.whole, key_of(rules.whole.slots, text, start, end), text, start, end)
-        if item(rules.whole.slots, slot + TAIL):
-            put(work.tokens, 0, item(rules.whole.slots, slot + EXTRA))
-            return 1
-    count = spell(rules.symbols, text, start, end, work.tokens, 0)
-    return _merge(rules, work, count, dropout, seed)
 
 
 @inline
@@ -93,23 +77,24 @@ def _copy(target: Array, to: int, source: Array, at: int, count: int) -> None:
 
 
 @inline
-def _remember(cache: Cache, slot: int, tokens: Array, count: int) -> None:
-    first = item(tokens, 0)
+def _remember(cache: Cache, slot: int, tokens: Array, at: int, count: int) -> None:
+    first = item(tokens, at)
     if count > _INLINE:
         first = item(cache.spill, 0)
-        _copy(cache.spill, first, tokens, 0, count)
+        _copy(cache.spill, first, tokens, at, count)
         put(cache.spill, 0, first + count)
+    others = item(tokens, at + 2) << 32 | (item(tokens, at + 1) & LOW_32)
     put(cache.words.slots, slot + VALUE, first << 32 | count)
-    put(cache.words.slots, slot + EXTRA, item(tokens, 2) << 32 | item(tokens, 1) & _LOW_32)
+    put(cache.words.slots, slot + EXTRA, others)
 
 
 @inline
 def _recall(cache: Cache, slot: int, ids: Array, total: int) -> int:
     """Write a cached word's tokens at `total`, and return their number."""
     value, extra = item(cache.words.slots, slot + VALUE), item(cache.words.slots, slot + EXTRA)
-    count = value & _LOW_32
+    count = value & LOW_32
     put(ids, total, value >> 32)
-    put(ids, total + 1, extra & _LOW_32 >> 1)
+    put(ids, total + 1, extra & (LOW_32 >> 1))
     put(ids, total + 2, extra >> 32)
     if count > _INLINE:
         _copy(ids, total, cache.spill, value >> 32, count)
@@ -117,18 +102,69 @@ def _recall(cache: Cache, slot: int, ids: Array, total: int) -> int:
 
 
 @inline
-def _recall_run(
-    cache: Cache, first: int, piece: int, last: int, ids: Array, ends: Array, total: int
-) -> tuple[int, int]:
-    """Encode pieces of a group while they are short and cached; return the next, and the total."""
-    while piece < last:
-        slot = find_short(cache.words, piece - first)
+def _whole_token(whole: WordTable, text: Array, start: int, end: int) -> int:
+    if not len(whole.slots):
+        return -1
+    slot = find(whole, key_of(whole.slots, text, start, end), text, start, end)
+    return item(whole.slots, slot + EXTRA) if item(whole.slots, slot + TAIL) else -1
+
+
+@inline
+def _take_new(
+    rules: Rules, cache: Cache, work: Workspace, rows: Rows, word: int, slot: int, piece: Array
+) -> bool:
+    """Start a new word in the row `word` if it is short; if not, merge and remember it now."""
+    token = _whole_token(rules.whole, piece, 0, len(piece))
+    short = len(piece) <= SHORT_WORD and token < 0 and not rules.sweep
+    if short:
+        count = spell(rules.symbols, piece, 0, len(piece), rows.tokens, word) - word
+        start_word(rules.merges.pairs, rows, word, count, slot)
+    elif token >= 0:
+        put(cache.words.slots, slot + VALUE, token << 32 | 1)
+    else:
+        count = spell(rules.symbols, piece, 0, len(piece), work.tokens, 0)
+        count = merge_long(rules.merges, work, count, rules.sweep, 0.0, 0)
+        _remember(cache, slot, work.tokens, 0, count)
+    return short
+
+
+@inline
+def _find_known(cache: Cache, member: int, members: int) -> int:
+    """Find members of the group while they are short and cached; return the first that is not."""
+    while member < members:
+        slot = find_short(cache.words, member)
         if slot < 0:
             break
-        total += _recall(cache, slot, ids, total)
-        piece += 1
-        put(ends, piece, total)
-    return piece, total
+        value = item(cache.words.slots, slot + VALUE)
+        prefetch(cache.spill, value >> 32 if (value & LOW_32) > _INLINE else 0)
+        put(cache.found, member, slot)
+        member += 1
+    return member
+
+
+@inline
+def _cache_group(
+    rules: Rules, cache: Cache, work: Workspace, rows: Rows, text: Array, bounds: Array
+) -> None:
+    """Fill `cache.found` for a group of pieces, caching those that are new."""
+    members, words = len(bounds) - 1, 0
+    hash_group(cache.words, text, bounds, 0, members)
+    member = _find_known(cache, 0, members)
+    while member < members:
+        start, end, key = (
+            item(bounds, member),
+            item(bounds, member + 1),
+            hashed(cache.words, member),
+        )
+        slot = find(cache.words, key, text, start, end)
+        if not item(cache.words.slots, slot + TAIL):
+            claim(cache.words, slot, key, text, start, end)
+            words += _take_new(rules, cache, work, rows, words * ROW, slot, text[start:end])
+        put(cache.found, member, slot)
+        member = _find_known(cache, member + 1, members)
+    merge_words(rules.merges, rows, words)
+    for word in range(0, words * ROW, ROW):
+        _remember(cache, note(rows, word, OWNER), rows.tokens, word, finish_word(rows, word))
 
 
 @kernel
@@ -136,51 +172,53 @@ def encode_pieces(
     rules: Rules,
     cache: Cache,
     work: Workspace,
+    rows: Rows,
     text: Array,
     bounds: Array,
     first: int,
-    dropout: float,
-    seed: int,
     ids: Array,
     ends: Array,
 ) -> int:
     """Encode pieces from `first` on, while there is room; return the first one not encoded.
 
-    The tokens of piece i go to `ids[ends[i] : ends[i + 1]]`. Dropout passes the cache by.
+    The tokens of piece i go to `ids[ends[i] : ends[i + 1]]`.
     """
     total = item(ends, first)
     while first < len(bounds) - 1:
         last = min(first + GROUP, len(bounds) - 1)
         size = item(bounds, last) - item(bounds, first)
         spilled = item(cache.spill, 0) + size + GROUP + LANES
-        if not has_room(cache.words, size) or spilled > len(cache.spill):
+        roomy = spilled <= len(cache.spill) and size + 2 * LANES <= len(work.tokens)
+        if not (roomy and has_room(cache.words, size)):
             break
-        hash_group(cache.words, text, bounds, first, last)
-        piece = first
-        while True:
-            if not dropout:
-                piece, total = _recall_run(cache, first, piece, last, ids, ends, total)
-            if piece == last:
-                break
-            start, end = item(bounds, piece), item(bounds, piece + 1)
-            key = hashed(cache.words, piece - first)
-            slot = find(cache.words, key, text, start, end)
-            if item(cache.words.slots, slot + TAIL) and not dropout:
-                total += _recall(cache, slot, ids, total)
-            elif end - start + 2 * LANES > len(work.tokens):
-                return piece
-            else:
-                stream = fold(seed ^ piece, _SPREAD)
-                count = _tokenize(rules, work, text, start, end, dropout, stream)
-                _copy(ids, total, work.tokens, 0, count)
-                total += count
-                if end - start <= CACHED_BYTES and not dropout:
-                    claim(cache.words, slot, key, text, start, end)
-                    _remember(cache, slot, work.tokens, count)
-            piece += 1
-            put(ends, piece, total)
+        _cache_group(rules, cache, work, rows, text, bounds[first : last + 1])
+        for piece in range(first, last):
+            total += _recall(cache, item(cache.found, piece - first), ids, total)
+            put(ends, piece + 1, total)
         first = last
     return first
+
+
+@kernel
+def encode_dropping(
+    rules: Rules,
+    work: Workspace,
+    text: Array,
+    bounds: Array,
+    dropout: float,
+    seed: int,
+    ids: Array,
+    ends: Array,
+) -> None:
+    """Encode every piece afresh with BPE-dropout. `work` has room for the longest."""
+    for piece in range(len(bounds) - 1):
+        count = spell(
+            rules.symbols, text, item(bounds, piece), item(bounds, piece + 1), work.tokens, 0
+        )
+        stream = fold(seed ^ piece, SPREAD)
+        count = merge_long(rules.merges, work, count, rules.sweep, dropout, stream)
+        _copy(ids, item(ends, piece), work.tokens, 0, count)
+        put(ends, piece + 1, item(ends, piece) + count)
 
 
 @kernel
@@ -194,8 +232,10 @@ def recover_merges(
     parts: then no merge ever makes it. A token's rank is its ID.
     """
     for token in order:
-        start, end = item(offsets, token), item(offsets, token + 1)
-        if _tokenize(rules, work, text, start, end, 0.0, 0) == 2:
+        count = spell(
+            rules.symbols, text, item(offsets, token), item(offsets, token + 1), work.tokens, 0
+        )
+        if merge_long(rules.merges, work, count, False, 0.0, 0) == 2:
             set_rank(rules.merges.pairs, item(work.tokens, 0), item(work.tokens, 1), token)
             put(parents, 2 * token, item(work.tokens, 0))
             put(parents, 2 * token + 1, item(work.tokens, 1))

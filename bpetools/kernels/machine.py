@@ -18,7 +18,10 @@ from bpetools.kernels.jit import COMPILED, Array, Function
 
 PADDING = 64
 STRIDE = 32  # the bytes that `flagged` takes at once
-LANES = 16  # the int32 values that `least` and `copy_lanes` take at once
+LANES = 16  # the int32 values that `copy_lanes` takes at once
+
+LOW_32 = (1 << 32) - 1
+SALT, SPREAD = 0x243F6A8885A308D3, 0x2545F4914F6CDD1D  # for `fold`: any odd mix of bits would do
 
 _PAD = bytes(PADDING)
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
@@ -167,14 +170,14 @@ def equal_bits(text: Array, at: int, byte: int) -> int:
 
 
 def _emit_least(builder: Any, values: Any, at: Any) -> Any:
-    loaded = builder.load(_address(builder, values, at, ir.VectorType(_I32, LANES)), align=4)
-    return builder.sext(_call(builder, f"llvm.vector.reduce.smin.v{LANES}i32", _I32, loaded), _I64)
+    loaded = builder.load(_address(builder, values, at, ir.VectorType(_I32, 64)), align=4)
+    return builder.sext(_call(builder, "llvm.vector.reduce.smin.v64i32", _I32, loaded), _I64)
 
 
 @_lowered(_emit_least)
 def least(values: Array, at: int) -> int:
-    """The smallest of `LANES` int32 values."""
-    return int(values[at : at + LANES].min())
+    """The smallest of 64 int32 values."""
+    return int(values[at + np.arange(64)].min())
 
 
 def _emit_copy(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:

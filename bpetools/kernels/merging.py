@@ -1,21 +1,19 @@
-"""Applying a model's merges to one word: the lowest rank first, and the leftmost on a tie."""
+"""Applying a model's merges to a word: the lowest rank first, and the leftmost on a tie.
+
+This is the general way, with a heap. `lockstep.py` has a faster one for short words.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import LANES, fold, highest_bit, item, least, lowest_bit, put
+from bpetools.kernels.machine import LANES, LOW_32, SALT, SPREAD, fold, item, put
 
 ID_BITS = 21
 NO_RANK = (1 << ID_BITS) - 1
-SHORT_WORD = 62  # the most symbols whose places, and one more, fit the bits of a positive int64
 
 _EMPTY = -1
-_PLACE_BITS = 6
-_NO_MERGE = NO_RANK << _PLACE_BITS
-_SPREAD, _STEP = 0x2545F4914F6CDD1D, 0x1B873593CC9E2D51
-_LOW_32 = (1 << 32) - 1
 
 
 class Merges(NamedTuple):
@@ -41,36 +39,40 @@ def new_pairs(merges: int) -> Array:
 
 
 def new_workspace(symbols: int) -> Workspace:
-    size = max(symbols, SHORT_WORD) + 2 * LANES
+    size = symbols + 2 * LANES
     tokens, ranks, before, after = (np.zeros(size, np.int32) for _ in range(4))
     return Workspace(tokens, ranks, before, after, np.empty(3 * size, np.int64))
 
 
 @inline
-def _slot_of(pairs: Array, left: int, right: int) -> int:
-    key = left << ID_BITS | right
-    slot = fold(key, _SPREAD) & len(pairs) - 1
+def pair_key(left: int, right: int) -> int:
+    return left << ID_BITS | right
+
+
+@inline
+def pair_home(pairs: Array, key: int) -> int:
+    return fold(key, SPREAD) & (len(pairs) - 1)
+
+
+@inline
+def _slot_of(pairs: Array, key: int) -> int:
+    slot = pair_home(pairs, key)
     # One test, which rarely passes: this is 0 at the pair's slot and negative at an empty one.
-    while (item(pairs, slot) >> ID_BITS) ^ key > 0:
-        slot = slot + 1 & len(pairs) - 1
+    while ((item(pairs, slot) >> ID_BITS) ^ key) > 0:
+        slot = (slot + 1) & (len(pairs) - 1)
     return slot
 
 
 @inline
-def rank_of(pairs: Array, left: int, right: int) -> int:
+def rank_of(pairs: Array, key: int) -> int:
     """A pair's rank. An empty slot has every bit set, so it reads as NO_RANK."""
-    return item(pairs, _slot_of(pairs, left, right)) & NO_RANK
-
-
-@inline
-def _rank_unless(pairs: Array, left: int, right: int, outside: bool) -> int:
-    absent = NO_RANK * outside
-    return rank_of(pairs, left | absent, right & NO_RANK | absent)
+    return item(pairs, _slot_of(pairs, key)) & NO_RANK
 
 
 @inline
 def set_rank(pairs: Array, left: int, right: int, rank: int) -> None:
-    put(pairs, _slot_of(pairs, left, right), (left << ID_BITS | right) << ID_BITS | rank)
+    key = pair_key(left, right)
+    put(pairs, _slot_of(pairs, key), key << ID_BITS | rank)
 
 
 @kernel
@@ -81,47 +83,10 @@ def rank_pairs(pairs: Array, merges: Array) -> None:
 
 
 @inline
-def merge_short(merges: Merges, tokens: Array, ranks: Array, count: int) -> int:
-    """Merge up to SHORT_WORD symbols in place, and return how many tokens are left.
-
-    `ranks` carries each place in its low bits, so one vector minimum finds the next merge.
-    """
-    for place in range(count - 1):
-        rank = rank_of(merges.pairs, item(tokens, place), item(tokens, place + 1))
-        put(ranks, place, rank << _PLACE_BITS | place)
-    for lane in range(LANES):
-        put(ranks, count - 1 + lane, _NO_MERGE)
-    live = (1 << count) - 1 | 1 << count  # a bit for each token's place, and one for the end
-    while True:
-        best, lane = least(ranks, 0), LANES
-        while lane < count:
-            best, lane = min(best, least(ranks, lane)), lane + LANES
-        if best >= _NO_MERGE:
-            break
-        place, token = best & (1 << _PLACE_BITS) - 1, item(merges.results, best >> _PLACE_BITS)
-        gone = lowest_bit(live >> place + 1) + place + 1
-        live ^= 1 << gone
-        put(tokens, place, token)
-        put(ranks, gone, _NO_MERGE)
-        after = lowest_bit(live >> gone) + gone
-        before = highest_bit(live & (1 << place) - 1 | 1)
-        # At either end of the word, an absent pair is looked up: that is cheaper than a branch.
-        rank = _rank_unless(merges.pairs, item(tokens, before), token, place == 0)
-        put(ranks, before, rank << _PLACE_BITS | before)
-        rank = _rank_unless(merges.pairs, token, item(tokens, after), after == count)
-        put(ranks, place, rank << _PLACE_BITS | place)
-    left = 0
-    while live != 1 << count:
-        put(tokens, left, item(tokens, lowest_bit(live)))
-        left, live = left + 1, live & live - 1
-    return left
-
-
-@inline
 def _push(queue: Array, size: int, entry: int) -> None:
-    while size and item(queue, size - 1 >> 1) > entry:
-        put(queue, size, item(queue, size - 1 >> 1))
-        size = size - 1 >> 1
+    while size and item(queue, (size - 1) // 2) > entry:
+        put(queue, size, item(queue, (size - 1) // 2))
+        size = (size - 1) // 2
     put(queue, size, entry)
 
 
@@ -145,7 +110,7 @@ def _offer(pairs: Array, work: Workspace, place: int, count: int, held: int) -> 
     """Rank the pair at a place, and hold it for the heap if it merges. Return the number held."""
     after, rank = item(work.after, place), NO_RANK
     if after < count:
-        rank = rank_of(pairs, item(work.tokens, place), item(work.tokens, after))
+        rank = rank_of(pairs, pair_key(item(work.tokens, place), item(work.tokens, after)))
     put(work.ranks, place, rank)
     if rank != NO_RANK:
         held += 1
@@ -164,6 +129,12 @@ def _join(merges: Merges, work: Workspace, place: int, count: int, held: int) ->
     if place:
         held = _offer(merges.pairs, work, item(work.before, place), count, held)
     return _offer(merges.pairs, work, place, count, held)
+
+
+@inline
+def _uniform(seed: int, draw: int) -> float:
+    """A number from 0 to below 1 that the seed and the number of the draw decide."""
+    return (fold(fold(seed ^ draw, SALT), SPREAD) & LOW_32) / (1 << 32)
 
 
 @inline
@@ -191,11 +162,11 @@ def merge_long(
             break
         size -= 1
         entry = _pop(queue, size)
-        rank, place = entry >> 32, entry & _LOW_32
+        rank, place = entry >> 32, entry & LOW_32
         if item(work.ranks, place) != rank:  # one of its tokens has been merged since
             continue
         draws += 1
-        if dropout and fold(fold(seed ^ draws, _STEP), _SPREAD) & _LOW_32 < dropout * (1 << 32):
+        if dropout and _uniform(seed, draws) < dropout:
             held += 1
             put(queue, len(queue) - held, entry)
         else:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import fold, item, prefetch, put
+from bpetools.kernels.machine import LOW_32, SPREAD, fold, item, prefetch, put
 
 GAP = -1  # between words, and inside a token
 BLOCK_BITS = 6  # 64 positions share a weight
@@ -14,8 +14,6 @@ ORIGIN, WORDS, OPENS, CLOSES, FACTS = range(5)
 PAIRS, LISTED, HEAPED, WANTED, TOTAL, METERS = range(6)  # what `meters` counts
 
 _USED = 1 << 62  # set in every key, so that 0 means an empty slot
-_LOW_32 = (1 << 32) - 1
-_SPREAD = 0x2545F4914F6CDD1D
 
 
 class Text(NamedTuple):
@@ -61,12 +59,12 @@ def key_of(left: int, right: int) -> int:
 
 @inline
 def pair_of(key: int) -> tuple[int, int]:
-    return (key ^ _USED) >> 32, key & _LOW_32
+    return (key ^ _USED) >> 32, key & LOW_32
 
 
 @inline
 def home_of(pairs: Array, key: int) -> int:
-    return fold(key, _SPREAD) & len(pairs) - PAIR
+    return fold(key, SPREAD) & (len(pairs) - PAIR)
 
 
 @inline
@@ -74,7 +72,7 @@ def slot_of(pairs: Array, key: int) -> int:
     """The slot that holds a pair, or else the empty one, with count 0, where it belongs."""
     slot = home_of(pairs, key)
     while item(pairs, slot) != key and item(pairs, slot):
-        slot = slot + PAIR & len(pairs) - PAIR
+        slot = (slot + PAIR) & (len(pairs) - PAIR)
     return slot
 
 
@@ -139,9 +137,9 @@ def enter(index: Index, policy: Policy, spans: Array, key: int, count: int, size
     short = item(spans, left) + item(spans, right) <= policy.max_span
     if short and words_in(policy.facts, left, right) <= policy.max_words:
         at = add(index.meters, HEAPED, 1)
-        while at and _beats(policy, spans, (count, key), _entry(index.heap, at - 1 >> 1)):
-            _place(index.heap, at, _entry(index.heap, at - 1 >> 1))
-            at = at - 1 >> 1
+        while at and _beats(policy, spans, (count, key), _entry(index.heap, (at - 1) // 2)):
+            _place(index.heap, at, _entry(index.heap, (at - 1) // 2))
+            at = (at - 1) // 2
         _place(index.heap, at, (count, key))
     return start
 
@@ -178,7 +176,7 @@ def lay_out(text: Text, ids: Array, offsets: Array, order: Array, weights: Array
         prefetch(ids, item(offsets, item(order, min(rank + 8, len(order) - 1))))
         word = item(order, rank)
         weight = item(weights, word)
-        while at & (1 << BLOCK_BITS) - 1 and item(text.weights, at >> BLOCK_BITS) != weight:
+        while at % (1 << BLOCK_BITS) and item(text.weights, at >> BLOCK_BITS) != weight:
             put(text.symbols, at, GAP)
             at += 1
         first = at
@@ -199,7 +197,7 @@ def count_pairs(text: Text, pairs: Array, meters: Array, at: int, stop: int) -> 
         left = item(text.symbols, at)
         after = at + (item(text.spans, left) if left != GAP else 1)
         right = item(text.symbols, after)
-        if left | right >= 0:
+        if left != GAP and right != GAP:
             slot = slot_of(pairs, key_of(left, right))
             if not item(pairs, slot):
                 if 2 * PAIR * item(meters, PAIRS) >= len(pairs):
@@ -219,7 +217,7 @@ def list_pairs(text: Text, pairs: Array, lists: Array, at: int, stop: int) -> in
         left = item(text.symbols, at)
         after = at + (item(text.spans, left) if left != GAP else 1)
         right = item(text.symbols, after)
-        if left | right >= 0:
+        if left != GAP and right != GAP:
             slot = slot_of(pairs, key_of(left, right))
             if item(pairs, slot):
                 put(lists, item(pairs, slot + START) + add(pairs, slot + SIZE, 1), at)

@@ -1,20 +1,18 @@
 """Finding where any of many lines may start in a text, with a Bloom filter of their openings."""
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import fold, item, load_bytes, put
+from bpetools.kernels.machine import SALT, SPREAD, fold, item, load_bytes, put
 
 OPENING = 24  # bytes
-
-_SALT, _SPREAD = 0x243F6A8885A308D3, 0x2545F4914F6CDD1D
 
 
 @inline
 def _signature(bloom: Array, text: Array, at: int) -> tuple[int, int]:
     """The item of the filter, and the three bits in it, that stand for the opening at `at`."""
-    mixed = fold(load_bytes(text, at, 8) ^ _SALT, load_bytes(text, at + 8, 8) ^ _SPREAD)
-    mixed = fold(mixed ^ load_bytes(text, at + 16, 8), _SPREAD)
-    bits = 1 << (mixed >> 40 & 31) | 1 << (mixed >> 45 & 31) + 31 | 1 << (mixed >> 50 & 31) + 15
-    return mixed & len(bloom) - 1, bits
+    mixed = fold(load_bytes(text, at, 8) ^ SALT, load_bytes(text, at + 8, 8) ^ SPREAD)
+    mixed = fold(mixed ^ load_bytes(text, at + 16, 8), SPREAD)
+    bits = 1 << (mixed >> 40 & 31) | 1 << 31 << (mixed >> 45 & 31) | 1 << 15 << (mixed >> 50 & 31)
+    return mixed & (len(bloom) - 1), bits
 
 
 @kernel
@@ -32,5 +30,5 @@ def find_openings(bloom: Array, text: Array, size: int, found: Array) -> int:
     for at in range(size - OPENING + 1):
         place, bits = _signature(bloom, text, at)
         put(found, count, at)
-        count += item(bloom, place) & bits == bits
+        count += (item(bloom, place) & bits) == bits
     return count

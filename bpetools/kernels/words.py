@@ -5,17 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import fold, item, load_bytes, prefetch, put, store_bytes
+from bpetools.kernels.machine import (
+    SALT,
+    SPREAD,
+    fold,
+    item,
+    load_bytes,
+    prefetch,
+    put,
+    store_bytes,
+)
 
 HEAD, TAIL, VALUE, EXTRA, SLOT = range(5)  # a slot's fields, and their number
 WORDS, SPELLED = range(2)  # what `used` counts
-GROUP = 256  # words hashed, and their slots fetched, before the first is looked up
+GROUP = 512  # words hashed, and their slots fetched, before the first is looked up
 
 SHORT = 15  # the most bytes that fit a key
 _LENGTH_SHIFT = 56
 _LONG = (SHORT + 1) << _LENGTH_SHIFT
-_FIRST_BYTES = np.array([0] * 8 + [(1 << 8 * n) - 1 for n in range(8)] + [-1] * 8)  # masks, from -8
-_SALT, _SPREAD = 0x243F6A8885A308D3, 0x2545F4914F6CDD1D
+# Item n masks the first n - 8 bytes of an integer.
+_FIRST_BYTES = np.array([0] * 8 + [(1 << 8 * n) - 1 for n in range(8)] + [-1] * 8)
 
 
 class WordTable(NamedTuple):
@@ -70,7 +79,7 @@ def has_room(table: WordTable, text_bytes: int) -> bool:
 
 @inline
 def _home(slots: Array, head: int, tail: int) -> int:
-    return fold(head ^ _SALT, tail ^ _SPREAD) & len(slots) - SLOT
+    return fold(head ^ SALT, tail ^ SPREAD) & (len(slots) - SLOT)
 
 
 @inline
@@ -83,7 +92,7 @@ def key_of(slots: Array, text: Array, start: int, end: int) -> tuple[int, int, i
     else:
         head, tail = length, _LONG
         while start < end:
-            head = fold(head ^ load_bytes(text, start, min(end - start, 8)) ^ _SALT, _SPREAD)
+            head = fold(head ^ load_bytes(text, start, min(end - start, 8)) ^ SALT, SPREAD)
             start += 8
     return head, tail, _home(slots, head, tail)
 
@@ -121,13 +130,13 @@ def _spells(spellings: Array, at: int, text: Array, start: int, end: int) -> boo
 def find_short(table: WordTable, member: int) -> int:
     """The slot of a member of the group if it is a short word that the table has, else -1.
 
-    Nearly every word is. Callers take runs of them in a loop of their own, which stays in registers.
+    Nearly every word is, so callers take runs of them in a small loop that stays in registers.
     """
     head, tail, slot = hashed(table, member)
     while (item(table.slots, slot + HEAD) ^ head) | (item(table.slots, slot + TAIL) ^ tail):
         if not item(table.slots, slot + TAIL):
             return -1
-        slot = slot + SLOT & len(table.slots) - SLOT
+        slot = (slot + SLOT) & (len(table.slots) - SLOT)
     return slot
 
 
@@ -142,7 +151,7 @@ def find(table: WordTable, key: tuple[int, int, int], text: Array, start: int, e
                 return slot
         elif not found:
             return slot
-        slot = slot + SLOT & len(table.slots) - SLOT
+        slot = (slot + SLOT) & (len(table.slots) - SLOT)
 
 
 @inline
@@ -171,7 +180,7 @@ def _rehash(old: Array, new: Array) -> None:
         if item(old, source + TAIL):
             slot = _home(new, item(old, source + HEAD), min(item(old, source + TAIL), _LONG))
             while item(new, slot + TAIL):
-                slot = slot + SLOT & len(new) - SLOT
+                slot = (slot + SLOT) & (len(new) - SLOT)
             for field in range(SLOT):
                 put(new, slot + field, item(old, source + field))
 
@@ -227,7 +236,7 @@ def hash_words(text: Array, bounds: Array, hashes: Array) -> None:
     """A hash of each word that depends on nothing else, for sharing words out among files."""
     for word in range(len(bounds) - 1):
         head, tail, _ = key_of(hashes, text, item(bounds, word), item(bounds, word + 1))
-        put(hashes, word, fold(fold(head ^ _SALT, tail ^ _SPREAD), _SPREAD))
+        put(hashes, word, fold(fold(head ^ SALT, tail ^ SPREAD), SPREAD))
 
 
 @kernel

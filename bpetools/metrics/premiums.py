@@ -180,7 +180,7 @@ def inflation(
     parallel: Mapping[str, Texts],
     reference: str | None = None,
     *,
-    articles: Sequence[Any] | None = None,
+    articles: Sequence[Any] | np.ndarray | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> pa.Table:
@@ -198,7 +198,7 @@ def fairness(
     reference: str | None = None,
     *,
     sources: Collection[str] = (),
-    articles: Sequence[Any] | None = None,
+    articles: Sequence[Any] | np.ndarray | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> dict[str, Any]:
@@ -213,11 +213,11 @@ def difference(
     parallel: Mapping[str, Texts],
     reference: str | None = None,
     *,
-    articles: Sequence[Any] | None = None,
+    articles: Sequence[Any] | np.ndarray | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> pa.Table:
-    """Gini, total tokens and each premium of one tokenizer less another's, with paired intervals."""
+    """Gini, total tokens and each premium of one tokenizer less another's, with intervals."""
     how, texts = _comparison(parallel, reference, resamples, seed), dict[str, Any]()
     texts |= {name: Text.of(lines) for name, lines in parallel.items()}
     ones, others = (

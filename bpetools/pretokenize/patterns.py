@@ -1,4 +1,4 @@
-"""The named patterns and digit policies: the regex that defines each, and the scanner that runs it."""
+"""The named patterns and digit policies: each one's defining regex, and its scanner."""
 
 import functools
 from typing import NamedTuple

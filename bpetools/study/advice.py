@@ -157,7 +157,7 @@ def _cheapest(
 
 
 def _frontier(results: Results) -> list[Row]:
-    """Over the languages that are sources, if there are two or more; lossy tokenizers stand aside."""
+    """Over the languages that are sources, if there are two or more, and without lossy rows."""
     rows = [row for row in results.table("fairness").to_pylist() if not row["lossy"]]
     sources = any(row["gini_sources"] for row in rows)
     gini, tokens = ("gini_sources", "source_tokens") if sources else ("gini", "total_tokens")

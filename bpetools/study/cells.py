@@ -132,7 +132,7 @@ def run_cell(desk: Desk, cell: Cell) -> Files:
     if found := desk.shelf.get(name):
         return found
     mix, rows = load_mix(desk, cell)
-    scores, everything = Scores(shelved(desk.shelf, cell.evaluation)), {}
+    scores, everything = Scores(shelved(desk.shelf, cell.evaluation)), dict[int, Tokenizer]()
     scores.add("mixes", None, rows)
     for group in [sizes] if run.nested else [[size] for size in sizes]:
         largest = _trained(desk, cell, mix, group[-1])

@@ -349,7 +349,7 @@ class Config(Section):
     sources: dict[Name, Source] = {}
     mixes: dict[Name, Mix] = {}
     sweep: Sweep | None = Field(None, validate_default=True)
-    evaluate: Evaluate = Field(default_factory=dict, validate_default=True)  # type: ignore[arg-type]
+    evaluate: Evaluate = Field(default_factory=dict, validate_default=True)
 
     @field_validator("sweep", mode="before")
     @classmethod

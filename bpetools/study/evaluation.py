@@ -50,7 +50,7 @@ class Evaluation:
         return {language: lines.size / reference for language, lines in self.languages.items()}
 
     def shelve(self, shelf: Shelf) -> str:
-        """Put it where workers can read it, and return its name there, which follows its content."""
+        """Put it where workers can read it, under a name that follows its content."""
         names = {group: list(getattr(self, group)) for group in _GROUPS}
         settings = [names, self.units.tolist(), self.comparison, self.context_length, self.sources]
         members, digest = {"settings": json.dumps(settings).encode()}, hashlib.sha256()

@@ -42,7 +42,7 @@ def _same_study(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
 
 
 def check_free(folder: Path, study: Mapping[str, Any], force: bool) -> None:
-    """Refuse a folder that holds anything but this study's results. `study` has origin and config."""
+    """Refuse a folder that holds anything but this study's results."""
     if folder.exists() and not folder.is_dir():
         raise BpeToolsError(f"{folder}: this is a file, but results need a folder")
     names = os.listdir(folder) if folder.exists() else []
@@ -56,7 +56,8 @@ def check_free(folder: Path, study: Mapping[str, Any], force: bool) -> None:
     elif not (folder / MANIFEST).exists() and set(names) <= {_OWNER, _LOCK}:
         return  # another study failed here before it wrote anything
     else:
-        what = f"the results of another study ({owner.get('origin') or 'made in Python, or by compare'})"
+        origin = owner.get("origin") or "made in Python, or by compare"
+        what = f"the results of another study ({origin})"
     raise BpeToolsError(
         f"{folder} holds {what}: choose another --out, or pass --force to write over them"
     )

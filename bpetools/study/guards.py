@@ -41,7 +41,10 @@ def _by(column: str, rows: Iterable[Row]) -> Iterable[list[Row]]:
 def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
     for row in tables["tokenizers"].to_pylist():
         if row["actual_vocab_size"] < row["vocab_size"]:
-            message = f"{row['tokenizer']} ran out of pairs at {row['actual_vocab_size']:,} tokens, so its size was not reached"
+            message = (
+                f"{row['tokenizer']} ran out of pairs at {row['actual_vocab_size']:,} tokens, so "
+                "its size was not reached"
+            )
             yield _warning("size not reached", message, row)
     length = tables["length"]
     for rows in _by("tokenizer", length.filter(length["lossy"]).to_pylist()):
@@ -56,11 +59,17 @@ def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
             row["source"]: row["weight"] for row in sorted(rows, key=lambda row: -row["weight"])
         }
         heavy = _some([f"{source} ({weight:,.0f} times)" for source, weight in weights.items()])
-        message = f"{rows[0]['mix']} has sources weighted up many times, so words seen once there can become tokens: {heavy}"
+        message = (
+            f"{rows[0]['mix']} has sources weighted up many times, so words seen once there can "
+            f"become tokens: {heavy}"
+        )
         yield _warning("weighted up", message, {"mix": rows[0]["mix"]})
     for rows in _by("run", (row for row in mixes if row["dropped_words"])):
         words, size = (sum(row[key] for row in rows) for key in ("dropped_words", "dropped_bytes"))
-        message = f"{rows[0]['run']} was trained without {words:,} rare words ({size:,} bytes of text), dropped by min_count"
+        message = (
+            f"{rows[0]['run']} was trained without {words:,} rare words ({size:,} bytes of text), "
+            "dropped by min_count"
+        )
         yield _warning("words dropped", message, rows[0])
 
 
@@ -81,7 +90,8 @@ def in_surveys(
             lines = _some([f"{count:,} of {name}" for name, count in survey.found.items()])
             yield _warning(
                 "overlap",
-                f"evaluation lines were found in the training text of {source}, which flatters its tokenizers: {lines}",
+                f"evaluation lines were found in the training text of {source}, which flatters its "
+                f"tokenizers: {lines}",
             )
     if all(run.settings["normalizer"].lower().startswith("nf") for run in runs):
         return
@@ -138,7 +148,8 @@ def in_parallel(parallel: ParallelSet, reference: str) -> Iterator[Row]:
     if parallel.dropped:
         yield _warning(
             "lines dropped",
-            f"{parallel.dropped:,} parallel lines were left out of every language, being empty in one",
+            f"{parallel.dropped:,} parallel lines were left out of every language, being empty in "
+            "one",
         )
     lengths = {name: np.log(list(map(len, lines))) for name, lines in parallel.lines.items()}
     signs = {name: _misalignment(ours, lengths[reference]) for name, ours in lengths.items()}

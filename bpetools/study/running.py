@@ -102,7 +102,8 @@ def _compute(
     marks["train_and_score"] = time.perf_counter()
     found = [*guards.in_tables(tables), *guards.in_sources(counts)]
     if config.evaluate.check_overlap and evaluation.named():
-        surveys = survey_sources(shop, {name: sources[name] for name in counts}, shelved)
+        running = {name: sources[name] for name in counts if not config.sources[name].wordfreq}
+        surveys = survey_sources(shop, running, shelved)
         found += guards.in_surveys(surveys, evaluation, runs)
     if study.parallel:
         found += guards.in_parallel(study.parallel, evaluation.comparison.reference)

@@ -129,7 +129,8 @@ def _setting(study: Study) -> tuple[Run, list[str]]:
     ]
     if len(languages) < 2:
         raise BpeToolsError(
-            f"{study.name}: a search needs two or more sources that evaluate.parallel has too, matched by name"
+            f"{study.name}: a search needs two or more sources that evaluate.parallel has too, "
+            "matched by name"
         )
     return runs[0], languages
 

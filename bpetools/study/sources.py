@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bpetools import text
 from bpetools.corpus import store
+from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.cutting import last_cut
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.study.config import Source
@@ -42,6 +43,7 @@ class Input(NamedTuple):
     built_in: Reader | None
     credit: str | None
     key: str  # changes whenever what is read would
+    stamps: dict[str, Any]  # of each file, from before it was fingerprinted
 
     def shards(self, pretokenizer: Pretokenizer) -> list[Reader]:
         """The text in parts that can be counted apart."""
@@ -51,24 +53,46 @@ class Input(NamedTuple):
             size = (text.file_size(path) or SHARD_BYTES) // len(shards)
             found += [
                 Reader(
-                    path, partial(text.read_shard, shard, self.options), [number, *shard[1:3]], size
+                    path,
+                    partial(
+                        _unchanged,
+                        path,
+                        self.stamps[path],
+                        partial(text.read_shard, shard, self.options),
+                    ),
+                    [number, *shard[1:3]],
+                    size,
                 )
                 for shard in shards
             ]
         return found
 
     def documents(self) -> Iterator[Batch]:
-        """The text as whole documents; a plain file's are its lines, unless it was told otherwise."""
+        """The text as whole documents; a plain file's are its lines, unless set otherwise."""
         if self.built_in:
             yield from self.built_in.read()
         for path in self.files:
             options = self.options
             if options.document is None and format_of(OpenFile(path, options)) == "text":
                 options = replace(options, document="line")
-            yield from whole_documents(text.read(path, options))
+            yield from _whole_documents(
+                _unchanged(path, self.stamps[path], partial(text.read, path, options))
+            )
 
 
-def whole_documents(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _stamp(path: str) -> tuple[int, int] | None:
+    status = os.stat(path) if os.path.isfile(path) else None
+    return status and (status.st_size, status.st_mtime_ns)
+
+
+def _unchanged(path: str, stamp: Any, read: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
+    """Text that is no longer what was fingerprinted must not be kept under that fingerprint."""
+    yield from read()
+    if _stamp(path) != stamp:
+        raise BpeToolsError(f"{path}: the file changed during the run: run it again")
+
+
+def _whole_documents(batches: Iterator[Batch]) -> Iterator[Batch]:
     """The batches with every unfinished document joined to its rest."""
     begun: list[bytes] = []
     for batch in batches:
@@ -83,11 +107,12 @@ def whole_documents(batches: Iterator[Batch]) -> Iterator[Batch]:
             yield batch
 
 
-def _examine(desk: Desk, path: str) -> tuple[str, bool]:
-    """A file's digest, and whether it is saved counts. A pipe is never the same twice."""
+def _examine(desk: Desk, path: str) -> tuple[str, bool, Any]:
+    """A file's digest, whether it is saved counts, and its stamp. No pipe is the same twice."""
+    stamp = _stamp(path)
     if text.file_size(path) is None and not is_url(path):
-        return os.urandom(16).hex(), False
-    return text.fingerprint(path), store.describe(path) is not None
+        return os.urandom(16).hex(), False, stamp
+    return text.fingerprint(path), store.describe(path) is not None, stamp
 
 
 def file_inputs(
@@ -105,8 +130,9 @@ def file_inputs(
         content = [
             (os.path.basename(path).split(".")[1:], facts[path][0]) for path in texts | saved
         ]
+        stamps = {path: facts[path][2] for path in texts}
         inputs[name] = Input(
-            name, texts, saved, options, None, None, key_of(content, asdict(options))
+            name, texts, saved, options, None, None, key_of(content, asdict(options)), stamps
         )
     return inputs
 

@@ -1,4 +1,4 @@
-"""Real text that is already on the machine: wordfreq's lists, Django's translations, Python's code."""
+"""Real text in installed packages: wordfreq's lists, Django's translations, Python's code."""
 
 import functools
 import gettext
@@ -27,13 +27,13 @@ WORDFREQ_CREDIT = (
 PYTHON_PARTS = ("code", "heldout-code", "docs", "heldout-docs")
 PYTHON_CREDIT = (
     "The standard library of the Python that ran the study, by the Python Software Foundation and "
-    "contributors (PSF License): its top-level modules, and the help topics that pydoc ships. Every "
-    "tenth module or topic is held out."
+    "contributors (PSF License): its top-level modules, and the help topics that pydoc ships. "
+    "Every tenth module or topic is held out."
 )
 DJANGO_CREDIT = (
-    "Interface messages of Django, translated by its volunteer translators (BSD 3-Clause): those of "
-    "two or more words, without placeholders, that all these languages have. It is a small sample "
-    "of short interface text, whose premiums can be 15 to 30% off those of news. For figures to "
+    "Interface messages of Django, translated by its volunteer translators (BSD 3-Clause): those "
+    "of two or more words, without placeholders, that all these languages have. It is a small "
+    "sample of short interface text, whose premiums can be well off those of news. For figures to "
     "publish, run `bpetools data get ntrex` and evaluate on that."
 )
 

@@ -29,7 +29,8 @@ def facts_html(title: str, facts: dict[str, Any]) -> str:
     """A small table for a notebook."""
     rows = "".join(
         f'<tr><th style="text-align:left">{html.escape(name)}</th>'
-        f'<td style="text-align:left;white-space:pre-wrap">{html.escape(printable(str(value)))}</td></tr>'
+        '<td style="text-align:left;white-space:pre-wrap">'
+        f"{html.escape(printable(str(value)))}</td></tr>"
         for name, value in facts.items()
     )
     return f'<table class="tex2jax_ignore"><caption>{html.escape(title)}</caption>{rows}</table>'

@@ -4,8 +4,9 @@ import numpy as np
 
 from bpetools.corpus.words import Counter
 from bpetools.kernels import words
-from bpetools.kernels.encoding import Cache, Rules, encode_pieces, new_spill
+from bpetools.kernels.encoding import Cache, Rules, encode_dropping, encode_pieces, new_spill
 from bpetools.kernels.jit import bound
+from bpetools.kernels.lockstep import new_rows
 from bpetools.kernels.machine import LANES, PADDING, padded
 from bpetools.kernels.merging import Merges, new_pairs, new_workspace, rank_pairs
 from bpetools.kernels.scanners import split
@@ -46,20 +47,22 @@ class Encoder:
     """Holds a word cache, so only one thread may use it at a time."""
 
     def __init__(self, rules: Rules, pattern: Pattern | None) -> None:
-        self.rules, self.cache, self.work = rules, _new_cache(), new_workspace(SHORT_TEXT)
-        self.ids = np.empty(2 * SHORT_TEXT + LANES, np.int32)
+        self.rules, self.rows = rules, new_rows(words.GROUP)
+        self._start_afresh()
         self.bounds, self.ends = np.zeros((2, SHORT_TEXT + 1), np.int32)
-        self.segment, self.classes = (
-            np.zeros(2, np.int32),
-            np.empty(SHORT_TEXT + 2 * PADDING, np.uint8),
-        )
+        self.segment = np.zeros(2, np.int32)
+        self.classes = np.empty(SHORT_TEXT + 2 * PADDING, np.uint8)
         self.scanner = pattern.scanner if pattern else 0
         self.table = class_table(pattern.classes) if pattern else NO_TABLE
         text, ints = padded(b""), self.bounds
         self._split = bound(split, text, ints, 0, self.table, NO_TABLE, self.classes, ints)
-        self._encode = bound(
-            encode_pieces, rules, self.cache, self.work, text, ints, 0, 0.0, 0, ints, ints
-        )
+        state = rules, self.cache, self.work, self.rows
+        self._encode = bound(encode_pieces, *state, text, ints, 0, ints, ints)
+
+    def _start_afresh(self) -> None:
+        found = np.empty(words.GROUP, np.int64)
+        self.cache = Cache(words.new_table(1 << 13, 1 << 12), new_spill(1 << 14), found)
+        self.work, self.ids = new_workspace(SHORT_TEXT), np.empty(2 * SHORT_TEXT + LANES, np.int32)
 
     def encode_short(self, data: bytes) -> np.ndarray:
         """Split by the pattern and encode, allocating next to nothing."""
@@ -67,53 +70,54 @@ class Encoder:
         count = self._split(
             text, self.segment, self.scanner, self.table, NO_TABLE, self.classes, self.bounds
         )
-        self._fill(text, self.bounds[: count + 1], 0.0, 0, self.ends)
+        self._fill(text, self.bounds[: count + 1], self.ends)
         return self.ids[: self.ends.item(count)].copy()
 
     def encode(
         self, text: np.ndarray, bounds: np.ndarray, dropout: float = 0.0, seed: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """The tokens of pieces, and how many come before each piece and the end."""
-        most = int(bounds[-1] - bounds[0]) + len(bounds) + LANES
-        if most > len(self.ids):
-            self.ids = np.empty(most + most // 4, np.int32)
-        ends = np.empty(len(bounds), np.int32)
+        size, ends = int(bounds[-1] - bounds[0]), np.empty(len(bounds), np.int32)
+        if size + len(bounds) + LANES > len(self.ids):
+            self.ids = np.empty(2 * (size + len(bounds) + LANES), np.int32)
         ends[0] = 0
-        self._fill(text, bounds, dropout, seed, ends)
-        return self.ids[: ends[-1]].copy(), ends
+        if dropout:
+            self._fit_word(int(np.diff(bounds).max(initial=0)))
+            encode_dropping(self.rules, self.work, text, bounds, dropout, seed, self.ids, ends)
+        else:
+            self._fill(text, bounds, ends)
+        ids = self.ids[: ends[-1]].copy()
+        if size > CACHE_SPILL // 2:  # the room that a huge piece took is not kept
+            self._start_afresh()
+        return ids, ends
 
-    def _fill(
-        self, text: np.ndarray, bounds: np.ndarray, dropout: float, seed: int, ends: np.ndarray
-    ) -> None:
-        done = 0
+    def _fill(self, text: np.ndarray, bounds: np.ndarray, ends: np.ndarray) -> None:
+        done, count = 0, len(bounds) - 1
         while True:
             done = self._encode(
-                self.rules, self.cache, self.work, text, bounds, done, dropout, seed, self.ids, ends
+                self.rules, self.cache, self.work, self.rows, text, bounds, done, self.ids, ends
             )
-            if done == len(bounds) - 1:
+            if done == count:
                 return
-            self._make_room(np.diff(bounds[done : done + words.GROUP + 1]))
+            self._make_room(int(bounds[min(done + words.GROUP, count)] - bounds[done]))
 
-    def _make_room(self, lengths: np.ndarray) -> None:
-        """Let a group of pieces of these lengths be encoded."""
-        if lengths.max() + 2 * LANES > len(self.work.tokens):
-            self.work = new_workspace(int(lengths.max()))
-        table, spill = self.cache
-        slots_full = len(table.slots) >= CACHE_SLOTS * words.SLOT and words.is_full(table)
+    def _fit_word(self, size: int) -> None:
+        if size + 2 * LANES > len(self.work.tokens):
+            self.work = new_workspace(2 * size)
+
+    def _make_room(self, size: int) -> None:
+        """Let a group of pieces of this many bytes be encoded."""
+        self._fit_word(size)
+        table, spill, found = self.cache
         if (
-            slots_full
+            (len(table.slots) >= CACHE_SLOTS * words.SLOT and words.is_full(table))
             or table.used[words.SPELLED] > CACHE_SPELLINGS // 2
             or spill[0] > CACHE_SPILL // 2
         ):
             table.slots[:], table.used[:], spill[0] = 0, 0, 1
-        size = int(lengths.sum())
         needed = int(spill[0]) + size + words.GROUP + LANES
         if needed > len(spill):
             larger = new_spill(2 * needed)
             larger[: spill[0]] = spill[: spill[0]]
             spill = larger
-        self.cache = Cache(words.with_room(table, size), spill)
-
-
-def _new_cache() -> Cache:
-    return Cache(words.new_table(1 << 13, 1 << 12), new_spill(1 << 14))
+        self.cache = Cache(words.with_room(table, size), spill, found)

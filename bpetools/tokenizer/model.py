@@ -19,7 +19,7 @@ from bpetools.text.batch import batch_of
 
 
 class Vocabulary(NamedTuple):
-    """Token i is `text[offsets[i] : offsets[i + 1]]`. An ID with no text and no marker is unused."""
+    """Token i is `text[offsets[i] : offsets[i + 1]]`. An ID without text or marker is unused."""
 
     text: np.ndarray  # uint8, padded
     offsets: np.ndarray  # int64

@@ -59,6 +59,8 @@ class Job(NamedTuple):
             "count_scale": self.corpus._scale,
             **record,
         }
+        if self.corpus._dropped[0]:
+            training["dropped_words"], training["dropped_bytes"] = self.corpus._dropped
         if log.size < self.merges:
             training["exhausted"] = True
         splitter = pretokenizer or self.corpus._pretokenizer

@@ -100,7 +100,7 @@ class Learner:
         self._learn = bound(learn, *self._arguments(0))
 
     def advance(self, stop: int) -> bool:
-        """Work for a moment towards `stop` merges, those in the log first. False if none is left."""
+        """Work for a moment towards `stop` merges, the log's first. False if no pair is left."""
         self.done = self._learn(*self._arguments(stop))
         self.log.size = max(self.log.size, self.done)
         wanted, self.tokens = self.meters.item(layout.WANTED), self.meters.item(layout.TOTAL)
@@ -122,7 +122,7 @@ class Learner:
     def pair_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """Every pair in the index, as (n, 2) IDs, and their counts."""
         rows = _live(self.index.pairs, self.index.floor)
-        pairs = np.stack([rows[:, KEY] >> 32 & (1 << 30) - 1, rows[:, KEY] & (1 << 32) - 1], 1)
+        pairs = np.stack([(rows[:, KEY] >> 32) % (1 << 30), rows[:, KEY] % (1 << 32)], 1)
         return self.log.public_ids[pairs], rows[:, COUNT]
 
     def _arguments(self, stop: int) -> tuple:

@@ -99,7 +99,10 @@ def main() -> None:
         "--tokenizers",
         type=Path,
         metavar="DIR",
-        help="holds gpt2/tokenizer.json, cl100k_base.tiktoken and o200k_base.tiktoken; without it, only training is timed",
+        help=(
+            "holds gpt2/tokenizer.json, cl100k_base.tiktoken and o200k_base.tiktoken; without it, "
+            "only training is timed"
+        ),
     )
     parser.add_argument("--cases", nargs="+", choices=CASES, metavar="CASE", help=", ".join(CASES))
     parser.add_argument(

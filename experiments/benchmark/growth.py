@@ -34,10 +34,8 @@ with open(sys.argv[1], "wb") as file:
 
 
 def show(what: str, done: Finished) -> None:
-    print(
-        f"{what:44} {done.seconds:7.1f} s {done.peak_mb:6.0f} MB  {done.output.strip().partition(': ')[2]}",
-        flush=True,
-    )
+    said = done.output.strip().partition(": ")[2]
+    print(f"{what:44} {done.seconds:7.1f} s {done.peak_mb:6.0f} MB  {said}", flush=True)
 
 
 def main() -> None:

@@ -75,7 +75,8 @@ def main() -> None:
     )
     print(f"Largest difference in a language's tokens: {gap:.2%}")
     print(
-        f"Seconds: ours {our_seconds:.1f}, theirs {their_seconds:.1f}; ratio {their_seconds / our_seconds:.1f}"
+        f"Seconds: ours {our_seconds:.1f}, theirs {their_seconds:.1f}; ratio "
+        f"{their_seconds / our_seconds:.1f}"
     )
 
 

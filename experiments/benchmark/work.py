@@ -55,7 +55,7 @@ def unchecked(result: Any) -> None:
 
 
 def chunks(file: Path) -> Iterator[str]:
-    """A file in parts of a few kB, cut where no piece changes, for trainers that take an iterator."""
+    """A file in parts of a few kB, cut where no piece changes, for trainers of iterators."""
     rest = ""
     with open(file, encoding="utf-8-sig") as text:
         while block := text.read(4096):
@@ -144,7 +144,8 @@ def train_gigabpe(setting: Setting) -> Prepared:
             [str(setting.file)], vocab_size=SIZE, pretokenizer="bytelevel", threads=setting.threads
         )
 
-    return work, lambda trained: digest(" ".join(pair).encode() for pair in trained[1])
+    # It leaves out the bytes that it never sees, and so has room for a few more merges.
+    return work, lambda made: digest(" ".join(pair).encode() for pair in made[1][: SIZE - 256])
 
 
 def cl100k_pattern() -> str:

@@ -44,12 +44,18 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     axes.legend(title="Digit policy")
     worst = max(POLICIES, key=lambda policy: over_seeds(policy, 7, "pattern_entropy"))
     parts = [
-        f"With 8,000 tokens and GPT-2's pattern, seven-digit numbers are cut least regularly under `{worst}`: "
-        f"{shown(worst, 7, 'pattern_entropy')} bits, and n + 1 is cut differently from n for {shown(worst, 7, 'neighbour_change')} "
-        f"of them. Under `right3` the figure is {shown('right3', 7, 'pattern_entropy')} bits: a group of three that never "
-        f"became a token is still cut in its own way. `single` has {shown('single', 7, 'pattern_entropy')} bits, and takes "
-        f"{shown('single', 7, 'tokens_per_number')} tokens against {shown('right3', 7, 'tokens_per_number')}.",
-        "Numbers follow a space. Figures are means over five samples of 3 MB of the training text, with 95% intervals.",
+        "With 8,000 tokens and GPT-2's pattern, seven-digit numbers are cut least regularly under "
+        f"`{worst}`: "
+        f"{shown(worst, 7, 'pattern_entropy')} bits, and n + 1 is cut differently from n for "
+        f"{shown(worst, 7, 'neighbour_change')} "
+        f"of them. Under `right3` the figure is {shown('right3', 7, 'pattern_entropy')} bits: a "
+        "group of three that never "
+        "became a token is still cut in its own way. `single` has "
+        f"{shown('single', 7, 'pattern_entropy')} bits, and takes "
+        f"{shown('single', 7, 'tokens_per_number')} tokens against "
+        f"{shown('right3', 7, 'tokens_per_number')}.",
+        "Numbers follow a space. Figures are means over five samples of 3 MB of the training "
+        "text, with 95% intervals.",
     ]
     for length in (4, 7):
         body = [

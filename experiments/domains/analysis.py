@@ -53,16 +53,15 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     axes.set_xticks(range(3), MIXES)
     axes.legend(title="Scored on")
     parts = [
-        f"With 16,000 tokens, a tokenizer trained on prose takes {estimate(extra['code']['prose'], '.0%')} more tokens on "
-        f"Python code than one trained on code, and one trained on code takes {estimate(extra['prose']['code'], '.0%')} more "
-        f"on English news. Trained on half of each, the changes are {estimate(extra['code']['both'], '+.1%')} on code and "
+        "With 16,000 tokens, a tokenizer trained on prose takes "
+        f"{estimate(extra['code']['prose'], '.0%')} more tokens on "
+        "Python code than one trained on code, and one trained on code takes "
+        f"{estimate(extra['prose']['code'], '.0%')} more "
+        "on English news. Trained on half of each, the changes are "
+        f"{estimate(extra['code']['both'], '+.1%')} on code and "
         f"{estimate(extra['prose']['both'], '+.1%')} on news.",
-        f"Intervals are 95%, from a paired bootstrap over NTREX's articles and over blocks of {BLOCK} lines of held-out code."
-        + (
-            ""
-            if running_text
-            else " A word list has no punctuation or line breaks, so it overstates what prose costs on code."
-        ),
+        "Intervals are 95%, from a paired bootstrap over NTREX's articles and over blocks of "
+        f"{BLOCK} lines of held-out code.",
         markdown(
             ("Trained on", "News", "Code"),
             [(mix, *(estimate(extra[text][mix], "+.1%") for text in extra)) for mix in MIXES],

@@ -1,6 +1,8 @@
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 import bpetools
 from experiments.common import Findings, error_bars, estimate, markdown, new_figure, rows, totals
 
@@ -31,7 +33,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
             if row["actual_vocab_size"] == row["vocab_size"]
         ]
         tokens = {
-            size: sum(found[f"{mix}-{size}", language] for language in languages) for size in sizes
+            size: np.sum([found[f"{mix}-{size}", language] for language in languages], axis=0)
+            for size in sizes
         }
         savings[mix] = {
             large: 1 - tokens[large] / tokens[small] for small, large in pairwise(sizes)
@@ -60,7 +63,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     ]
     parts = [
         f"On English news, doubling to {first:,} tokens saves {estimate(english[first], '.1%')} of "
-        f"the tokens, and doubling to {last:,} saves {estimate(english[last], '.1%')}. Shared evenly "
+        f"the tokens, and doubling to {last:,} saves {estimate(english[last], '.1%')}. Shared "
+        "evenly "
         f"by eight languages, the doubling to {last:,} saves {estimate(eight[last], '.1%')}. Each "
         "doubling costs twice as many parameters as the one before.",
         "Intervals are 95%, from a paired bootstrap over NTREX's articles.",
@@ -73,7 +77,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
             ),
             steps,
         ),
-        "The size at which the same text takes the fewest training FLOPs, which is cost and not model quality:",
+        "The size at which the same text takes the fewest training FLOPs, which is cost and not "
+        "model quality:",
         markdown(("Model", "Text", "Cheapest size", "Within 1%"), cheapest),
     ]
     return Findings(parts, figure, "Tokens saved by each doubling")

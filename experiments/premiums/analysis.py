@@ -38,7 +38,10 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
             for mix, name in names.items()
         }
         axes.scatter(
-            *(premiums[mix][:, 0] for mix in MIXES), s=18, label=f"{group} ({len(languages)})"
+            premiums["uniform"][:, 0],
+            premiums["mostly_english"][:, 0],
+            s=18,
+            label=f"{group} ({len(languages)})",
         )
         for mix, label in MIXES.items():
             observed, medians[group, mix] = premiums[mix][:, 0], np.median(premiums[mix], axis=0)
@@ -70,13 +73,17 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     trained, script, unseen = groups
     saved = 1 - found[names["mostly_english"], "eng_Latn"] / found[names["uniform"], "eng_Latn"]
     parts = [
-        f"At 32,000 tokens and 90% English, {inside} of the {len(groups[script]) + len(groups[unseen])} languages that "
+        f"At 32,000 tokens and 90% English, {inside} of the "
+        f"{len(groups[script]) + len(groups[unseen])} languages that "
         "were not trained on pay 3 to 5 times what English does. The median premium is "
         f"{estimate(medians[script, 'mostly_english'])} where the script was trained on, and "
         f"{estimate(medians[unseen, 'mostly_english'])} where it was not.",
-        f"Going from a uniform mix to 90% English saves English {estimate(saved, '.1%')} of its tokens, and moves the median "
-        f"premium of the other trained languages from {estimate(medians[trained, 'uniform'])} to {estimate(medians[trained, 'mostly_english'])}.",
-        "Intervals are 95%, from a paired bootstrap over NTREX's articles; they do not cover the choice of languages.",
+        f"Going from a uniform mix to 90% English saves English {estimate(saved, '.1%')} of its "
+        "tokens, and moves the median "
+        f"premium of the other trained languages from {estimate(medians[trained, 'uniform'])} to "
+        f"{estimate(medians[trained, 'mostly_english'])}.",
+        "Intervals are 95%, from a paired bootstrap over NTREX's articles; they do not cover the "
+        "choice of languages.",
         markdown(
             ("Languages", "Mix", "Median premium", "Range", "Paying 3 to 5", "Commonest cause"),
             body,

@@ -38,8 +38,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
         error_bars(gini.values()),
     )
     axes.errorbar(x, y, y_errors, x_errors, "o")
-    for change, *point in zip(CHANGES, x, y, strict=True):
-        axes.annotate(change, point, xytext=(7, 4), textcoords="offset points")
+    for change, across, up in zip(CHANGES, x, y, strict=True):
+        axes.annotate(change, (across, up), xytext=(7, 4), textcoords="offset points")
     axes.margins(0.2)
     axes.set_ylim(bottom=0)
     body = [
@@ -58,12 +58,17 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
         min(gini, key=lambda change: gini[change][0]),
     )
     parts = [
-        "The start is BPE with 16,000 tokens, the `cl100k` pattern and 90% English, on eight languages. The changes "
+        "The start is BPE with 16,000 tokens, the `cl100k` pattern and 90% English, on eight "
+        "languages. The changes "
         "are to the `cl100k-marks` pattern, to a uniform mix, and to parity training.",
-        f"Alone, {single} lowers Gini most: from {estimate(gini['none'], '.3f')} to {estimate(gini[single], '.3f')}, "
-        f"with total tokens changing by {estimate(growth[single], '+.1%')}. The lowest Gini of all is "
-        f"{estimate(gini[best], '.3f')}, with {best}, where total tokens change by {estimate(growth[best], '+.1%')}.",
-        "Intervals are 95%, from a paired bootstrap over the NTREX articles that parity training did not see.",
+        f"Alone, {single} lowers Gini most: from {estimate(gini['none'], '.3f')} to "
+        f"{estimate(gini[single], '.3f')}, "
+        f"with total tokens changing by {estimate(growth[single], '+.1%')}. The lowest Gini of all "
+        "is "
+        f"{estimate(gini[best], '.3f')}, with {best}, where total tokens change by "
+        f"{estimate(growth[best], '+.1%')}.",
+        "Intervals are 95%, from a paired bootstrap over the NTREX articles that parity training "
+        "did not see.",
         markdown(
             ("Change", "Gini", "Change in Gini", "Worst premium", "Total tokens", "English tokens"),
             body,

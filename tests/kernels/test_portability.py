@@ -73,7 +73,7 @@ def test_the_intrinsics_are_target_neutral():
             machine.load_bytes(text, 0, 3)
         )
 
-    everything(np.ones(64, np.uint8), np.ones(32, np.int32))
+    everything(np.ones(64, np.uint8), np.ones(64, np.int32))
     code = everything.inspect_llvm(everything.signatures[0])
     assert "<64 x i8>" in code
     assert "llvm.x86" not in code

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -23,7 +24,7 @@ SETTINGS = [
 def parts(pretokenizer, data):
     """Pieces as bytes and added tokens as numbers, in order."""
     text, bounds, _, added = pretokenizer.split(batch_of([data]), True)
-    found = [text[a:b].tobytes() for a, b in zip(bounds, bounds[1:], strict=False)]
+    found = [text[a:b].tobytes() for a, b in pairwise(bounds)]
     for number, at in reversed(
         list(zip(added.numbers, added.pieces, strict=True)) if added else []
     ):

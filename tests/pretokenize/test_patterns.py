@@ -1,5 +1,6 @@
 import json
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,8 @@ def split_all(texts, *patterns, **settings):
     batch = batch_of([utf8(text) for text in texts])
     text, bounds, documents, _ = Pretokenizer(patterns, **settings).split(batch, False)
     data = text.tobytes()
-    pieces = [unicode.as_text(data[a:b]) for a, b in zip(bounds, bounds[1:], strict=False)]
-    return [pieces[a:b] for a, b in zip(documents, documents[1:], strict=False)]
+    pieces = [unicode.as_text(data[a:b]) for a, b in pairwise(bounds)]
+    return [pieces[a:b] for a, b in pairwise(documents)]
 
 
 def split(text, *patterns, **settings):

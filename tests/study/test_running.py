@@ -146,6 +146,19 @@ def test_only_new_work_is_done(config, work_done):
     assert tables_of(changed)["length"] != before["length"]
 
 
+def test_a_source_that_changes_during_the_run_is_not_cached(config, monkeypatch):
+    count = counting.count_to_tally
+
+    def append_then_count(*arguments):
+        with (config.parent / "text/hin_Deva.txt").open("a") as file:
+            file.write("more\n")
+        count(*arguments)
+
+    monkeypatch.setattr(counting, "count_to_tally", append_then_count)
+    with pytest.raises(BpeToolsError, match=r"hin_Deva\.txt: the file changed during the run"):
+        run(config)
+
+
 def test_a_damaged_cache_is_rebuilt(config):
     before = tables_of(run(config, mixes__uniform=None))
     for number, path in enumerate(
