@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bpetools import progress
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.formats import ForeignTokenizer
 from bpetools.metrics.usage import AnyTokenizer
+from bpetools.report import remove_report, write_report
 from bpetools.study.loading import load_study
 from bpetools.study.means import Means
 from bpetools.study.results import Results
@@ -41,9 +44,7 @@ def run(
     work: the folder or URL for finished work, which all workers must share; by default the cache.
     """
     means = Means(executor, work, threads, memory_limit)
-    return run_study(
-        load_study(config, overrides), out, means, force, _report if report else _no_report
-    )
+    return run_study(load_study(config, overrides), out, means, force, partial(_finish, report))
 
 
 def compare(
@@ -73,7 +74,7 @@ def compare(
     paths = {name: one for name, one in named.items() if name not in loaded}
     evaluate = {"parallel": parallel, "reference": reference, "texts": texts, "baselines": paths}
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
-    finish = _report if report else _no_report
+    finish = partial(_finish, report)
     return run_study(study, out, Means(threads=threads), force, finish, loaded)
 
 
@@ -94,14 +95,9 @@ def name_paths(paths: Iterable[PathLike]) -> dict[str, Any]:
     }
 
 
-def _report(results: Results) -> None:
-    from bpetools.report import write_report  # matplotlib takes a second to import
-
-    write_report(results)
-
-
-def _no_report(results: Results) -> None:
-    """A report of earlier results would now be wrong."""
-    from bpetools.report import remove_report
-
+def _finish(report: bool, results: Results) -> None:
+    """A report of earlier results would now be wrong, even if no new one can be written."""
     remove_report(results)
+    if report:
+        with progress.task("Writing the report", None):
+            write_report(results)

@@ -1,12 +1,14 @@
 """The few lines that are printed when a study ends."""
 
 import os
+import statistics
 from collections import defaultdict
 from typing import Any
 
 import pyarrow.compute as pc
 
 from bpetools.cli.terminal import show, show_table
+from bpetools.metrics.premiums import fairness_columns
 from bpetools.study.results import Results
 
 _MOST_ROWS, _MOST_SIZES, _MOST_WARNINGS = 12, 7, 8
@@ -79,32 +81,29 @@ def _inflation(results: Results, names: list[str]) -> None:
     if not fairness:
         show("Token inflation needs parallel text: set evaluate.parallel.\n")
         return
-    inflation, config, rows = results.table("inflation"), results.manifest["config"], []
-    for name in names:
-        row, own = fairness[name], inflation.filter(pc.field("tokenizer") == name).to_pylist()
-        sources = [one for one in own if one["language"] in config["sources"]]
-        worst = [max(some, key=lambda one: one["premium"]) for some in (sources, own) if some]
-        shown = [f"{one['premium']:.2f} {one['language']}" for one in worst]
-        rows.append(
-            (
-                name + " (lossy)" * row["lossy"],
-                *shown,
-                f"{row['gini']:.3f}",
-                f"{row['total_tokens']:,}",
+    inflation, config = results.table("inflation"), results.manifest["config"]
+    for over, gini, tokens in dict.fromkeys(
+        [fairness_columns(list(fairness.values())), fairness_columns([])]
+    ):
+        rows = []
+        for name in names:
+            row, own = fairness[name], inflation.filter(pc.field("tokenizer") == name).to_pylist()
+            own = [one for one in own if over == "all" or one["language"] in config["sources"]]
+            worst = max(own, key=lambda one: one["premium"])
+            premium = f"{worst['premium']:.2f} {worst['language']}"
+            median = statistics.median(one["premium"] for one in own)
+            rows.append(
+                (
+                    name + " (lossy)" * row["lossy"],
+                    f"{median:.2f}",
+                    premium,
+                    f"{row[gini]:.3f}",
+                    f"{row[tokens]:,}",
+                )
             )
-        )
-    columns = (
-        "tokenizer",
-        *["worst source>"] * (len(rows[0]) == 5),
-        "worst of all>",
-        "Gini>",
-        "total tokens>",
-    )
-    show_table(
-        f"Token inflation: premium over {config['evaluate']['reference']}, {len(own)} languages",
-        columns,
-        rows,
-    )
+        which = f"all {len(own)} languages" if over == "all" else f"the {len(own)} source languages"
+        title = f"Token inflation: premiums over {config['evaluate']['reference']} of {which}"
+        show_table(title, ("tokenizer", "median>", "worst>", "Gini>", "total tokens>"), rows)
 
 
 def _digits(results: Results, names: list[str]) -> None:

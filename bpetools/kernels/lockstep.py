@@ -10,7 +10,7 @@ import numpy as np
 
 from bpetools.kernels.jit import Array, inline
 from bpetools.kernels.machine import LANES, highest_bit, item, least, lowest_bit, prefetch, put
-from bpetools.kernels.merging import NO_RANK, Merges, pair_home, pair_key, rank_of
+from bpetools.kernels.merging import NO_RANK, Merges, pair_home, pair_key, rank_of, result_of
 
 ROW = 64
 SHORT_WORD = 61  # bytes: with a marker and the end, their places fit the bits of a positive int64
@@ -72,7 +72,7 @@ def start_word(pairs: Array, rows: Rows, word: int, count: int, owner: int) -> N
 @inline
 def _join(merges: Merges, rows: Rows, word: int, best: int) -> None:
     """Make a word's best merge, and start fetching the ranks of the two pairs that this makes."""
-    place, token = best & (ROW - 1), item(merges.results, best >> _PLACE_BITS)
+    place, token = best & (ROW - 1), result_of(merges, best >> _PLACE_BITS)
     live = note(rows, word, LIVE)
     gone = place + 1 + lowest_bit(live >> (place + 1))
     live ^= 1 << gone

@@ -20,7 +20,8 @@ class Merges(NamedTuple):
     """A merge's rank is its place in the model's list."""
 
     pairs: Array  # int64 hash table with linear probing: left, right and rank, ID_BITS each
-    results: Array  # int32 per rank: the token that the merge makes
+    results: Array  # int32 per rank: the token that the merge makes; or empty, to save a lookup,
+    first: int  # where merge n makes the token `first + n`
 
 
 class Workspace(NamedTuple):
@@ -67,6 +68,11 @@ def _slot_of(pairs: Array, key: int) -> int:
 def rank_of(pairs: Array, key: int) -> int:
     """A pair's rank. An empty slot has every bit set, so it reads as NO_RANK."""
     return item(pairs, _slot_of(pairs, key)) & NO_RANK
+
+
+@inline
+def result_of(merges: Merges, rank: int) -> int:
+    return item(merges.results, rank) if len(merges.results) else merges.first + rank
 
 
 @inline
@@ -122,7 +128,7 @@ def _offer(pairs: Array, work: Workspace, place: int, count: int, held: int) -> 
 def _join(merges: Merges, work: Workspace, place: int, count: int, held: int) -> int:
     """Merge the token at a place with the next, and offer the two pairs that this makes."""
     gone = item(work.after, place)
-    put(work.tokens, place, item(merges.results, item(work.ranks, place)))
+    put(work.tokens, place, result_of(merges, item(work.ranks, place)))
     put(work.ranks, gone, NO_RANK)
     put(work.after, place, item(work.after, gone))
     put(work.before, item(work.after, gone), place)

@@ -13,6 +13,7 @@ from bpetools.metrics.usage import AnyTokenizer, Meter, Text, Texts, Usage
 
 NOTABLE = 1.1  # a premium below this is given no cause
 NO_CAUSE, PATTERN, SCRIPT, MERGES = "none", "the pattern", "its script's bytes", "too few merges"
+LENGTH = "more bytes of longer text"
 
 _ENGLISH = ("eng_Latn", "eng", "en", "english", "English")
 
@@ -22,12 +23,14 @@ class Cost(NamedTuple):
 
     units: np.ndarray  # the tokens of each unit of resampling
     size: int  # in bytes
+    characters: int
     pieces: int | None
     lossy: bool
 
     @classmethod
     def of(cls, text: Text, usage: Usage, units: np.ndarray) -> "Cost":
-        return cls(by_unit(usage.documents, units), text.size, usage.pieces, usage.lossy)
+        tokens = by_unit(usage.documents, units)
+        return cls(tokens, text.size, text.characters, usage.pieces, usage.lossy)
 
 
 class Comparison(NamedTuple):
@@ -67,13 +70,18 @@ def gini(costs: Sequence[float] | np.ndarray) -> Any:
     return (ordered * weights).sum(-1) / (count * np.maximum(ordered.sum(-1), 1e-300))
 
 
-def main_cause(premium: float, floor: float | None, byte_ratio: float) -> str:
-    """The pattern if its floor alone is half of the premium, in logs; else the larger factor."""
+def main_cause(premium: float, floor: float | None, byte_ratio: float, length_ratio: float) -> str:
+    """The pattern if its floor alone is half of the premium, in logs; else the larger factor.
+
+    The byte ratio is in turn the ratio of characters times that of bytes per character.
+    """
     if premium < NOTABLE:
         return NO_CAUSE
     if floor is not None and floor >= math.sqrt(premium):
         return PATTERN
-    return SCRIPT if byte_ratio >= math.sqrt(premium) else MERGES
+    if byte_ratio < math.sqrt(premium):
+        return MERGES
+    return LENGTH if length_ratio > math.sqrt(byte_ratio) else SCRIPT
 
 
 def inflation_rows(costs: Mapping[str, Cost], how: Comparison) -> list[dict[str, Any]]:
@@ -98,7 +106,7 @@ def inflation_rows(costs: Mapping[str, Cost], how: Comparison) -> list[dict[str,
                 "piece_ratio": piece_ratio,
                 "tokens_per_piece_ratio": premium / piece_ratio if piece_ratio else None,
                 "floor": floor,
-                "cause": main_cause(premium, floor, byte_ratio),
+                "cause": main_cause(premium, floor, byte_ratio, cost.characters / base.characters),
                 "lossy": cost.lossy or base.lossy,
             }
         )
@@ -225,6 +233,17 @@ def difference(
         for tokenizer in (first, second)
     )
     return difference_table(ones, others, how)
+
+
+def fairness_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[str, str, str]:
+    """The languages to rank tokenizers on, and the columns of their Gini and total tokens.
+
+    They are the sources, if there are two or more: over languages that nothing trains on, a
+    tokenizer that serves everyone badly looks the most even.
+    """
+    if any(row["gini_sources"] for row in rows):
+        return "sources", "gini_sources", "source_tokens"
+    return "all", "gini", "total_tokens"
 
 
 def frontier(points: Sequence[tuple[float, float]]) -> list[bool]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike
 from bpetools.metrics.cost import BYTES_PER_PARAMETER, Transformer
-from bpetools.metrics.premiums import frontier
+from bpetools.metrics.premiums import fairness_columns, frontier
 from bpetools.study.results import Results
 
 NEAR = 0.01
@@ -157,15 +157,14 @@ def _cheapest(
 
 
 def _frontier(results: Results) -> list[Row]:
-    """Over the languages that are sources, if there are two or more, and without lossy rows."""
+    """Without the lossy tokenizers, which only look cheap."""
     rows = [row for row in results.table("fairness").to_pylist() if not row["lossy"]]
-    sources = any(row["gini_sources"] for row in rows)
-    gini, tokens = ("gini_sources", "source_tokens") if sources else ("gini", "total_tokens")
+    over, gini, tokens = fairness_columns(rows)
     best = frontier([(row[tokens], row[gini]) for row in rows])
     return [
         {
             "tokenizer": row["tokenizer"],
-            "over": "sources" if sources else "all",
+            "over": over,
             "total_tokens": row[tokens],
             "gini": row[gini],
             "gini_low": row[f"{gini}_low"],

@@ -103,6 +103,8 @@ def _parse(path: PathLike) -> dict[str, Any]:
 def _hint(line: str) -> str:
     if "\\" in line:
         return "; write a Windows path with / or in single quotes"
+    if "\xa0" in line:
+        return "; the line has a no-break space (U+00A0) where a plain one belongs"
     if re.search("[“”‘’]", line):
         return '; use straight quotes ("), not curly ones'
     if re.search(r"\d\s*(%|[kKMG]i?B?\b)|\d,\d{3}", line):

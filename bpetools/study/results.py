@@ -12,7 +12,7 @@ from bpetools import limits, text
 from bpetools.errors import BpeToolsError, check_choice, check_version
 from bpetools.files import PathLike
 from bpetools.formats import load
-from bpetools.metrics.premiums import Comparison, difference_table
+from bpetools.metrics.premiums import Comparison, difference_table, fairness_columns
 from bpetools.study import schema
 from bpetools.text.paths import reporting
 from bpetools.tokenizer.display import facts_html
@@ -126,10 +126,10 @@ class Results:
             "Tables": ", ".join(self.names),
         }
         if sound := [row for row in fairness if not row["lossy"]]:
-            best = min(sound, key=lambda row: row["gini"])
-            facts["Lowest Gini"] = (
-                f"{best['tokenizer']}: {best['gini']:.3f}, with {best['total_tokens']:,} tokens"
-            )
+            over, gini, tokens = fairness_columns(sound)
+            best = min(sound, key=lambda row: row[gini])
+            figures = f"{best['tokenizer']}: {best[gini]:.3f}, with {best[tokens]:,} tokens"
+            facts[f"Lowest Gini (languages: {over})"] = figures
         facts |= {
             f"Warning {number}": message for number, message in enumerate(self.warnings[:10], 1)
         }

@@ -29,7 +29,10 @@ def rules_of(model: Model) -> Rules:
     rank_pairs(pairs, model.merges.reshape(-1))
     symbols = model.alphabet.symbols(model.pretokenizer, model.byte_ids)
     whole = _whole_words(model) if model.whole_words else NO_WHOLE_WORDS
-    return Rules(symbols, Merges(pairs, model.results), whole, model.sweep)
+    merges = Merges(pairs, model.results, 0)
+    if len(model.results) and (np.diff(model.results) == 1).all():
+        merges = Merges(pairs, model.results[:0], int(model.results[0]))
+    return Rules(symbols, merges, whole, model.sweep)
 
 
 def _whole_words(model: Model) -> words.WordTable:

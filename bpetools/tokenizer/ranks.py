@@ -25,7 +25,7 @@ def ranked_model(
     wanted[list(added_ids)] = False
     tokens = np.flatnonzero(wanted)
     order = tokens[model.lengths[tokens].argsort()]
-    merges = Merges(new_pairs(len(tokens)), np.arange(model.size, dtype=np.int32))
+    merges = Merges(new_pairs(len(tokens)), np.zeros(0, np.int32), 0)
     rules = Rules(
         model.alphabet.symbols(pretokenizer, model.byte_ids), merges, NO_WHOLE_WORDS, False
     )

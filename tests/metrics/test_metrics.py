@@ -160,6 +160,13 @@ def test_under_bytes_alone_the_cause_is_the_script():
     ]
 
 
+def test_a_wordier_translation_is_not_blamed_on_its_script():
+    rows = metrics.inflation(
+        train(Corpus.from_texts([]), 256), {"en": ["Log in"], "fr": ["Se connecter à"]}
+    )
+    assert rows["cause"][1].as_py() == "more bytes of longer text"
+
+
 @given(st.lists(st.integers(1, 10**6), min_size=1, max_size=9))
 def test_gini(costs):
     assert metrics.gini(costs) == pytest.approx(gini(costs), abs=1e-12)

@@ -111,6 +111,7 @@ def test_a_config_as_people_write_and_save_it(config, encoding):
         ("a = 32k", "goes in quotes"),
         ('a = "C:\\Users"', "Windows path"),
         ("a = “b”", "straight quotes"),
+        ("a =\xa01", "no-break space"),
         ("a = " + "[" * 9999, "nested too deeply"),
     ],
 )
