@@ -23,6 +23,8 @@ def kernel(function: Function) -> Function:
         return function
     dispatcher = _numba.njit(**_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
+    # Numba would first import every installed package that extends it, and kernels use none.
+    dispatcher._compilation_chain_init_hook = lambda: None
     return cast(Function, dispatcher)
 
 
