@@ -5,6 +5,7 @@ nothing heavy until `run` is called.
 """
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -43,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = _parser().parse_args(argv)
+    if argv is None:  # the process is ours, and what it makes is seldom in a cycle
+        gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

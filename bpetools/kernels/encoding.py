@@ -17,6 +17,8 @@ from bpetools.kernels.lockstep import (
     finish_word,
     merge_words,
     note,
+    rank_bytes,
+    rank_symbols,
     start_word,
 )
 from bpetools.kernels.machine import LANES, LOW_32, SPREAD, copy_lanes, fold, item, prefetch, put
@@ -45,6 +47,7 @@ class Rules(NamedTuple):
 
     symbols: Symbols
     merges: Merges
+    byte_ranks: Array  # int32 per two bytes, if every byte is a symbol; else empty
     whole: WordTable  # pieces that are one token, their EXTRA, whatever the merges would make
     sweep: bool  # see `merge_long`
 
@@ -118,7 +121,11 @@ def _take_new(
     short = len(piece) <= SHORT_WORD and token < 0 and not rules.sweep
     if short:
         count = spell(rules.symbols, piece, 0, len(piece), rows.tokens, word) - word
-        start_word(rules.merges.pairs, rows, word, count, slot)
+        start_word(rows, word, count, slot)
+        if len(rules.byte_ranks):
+            rank_bytes(rules.byte_ranks, rows, word, piece)
+        else:
+            rank_symbols(rules.merges.pairs, rows, word)
     elif token >= 0:
         put(cache.words.slots, slot + VALUE, token << 32 | 1)
     else:

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline
-from bpetools.kernels.machine import LANES, highest_bit, item, least, lowest_bit, prefetch, put
+from bpetools.kernels.machine import (
+    LANES,
+    highest_bit,
+    item,
+    least,
+    load_bytes,
+    lowest_bit,
+    prefetch,
+    put,
+)
 from bpetools.kernels.merging import NO_RANK, Merges, pair_home, pair_key, rank_of, result_of
 
 ROW = 64
@@ -56,17 +65,29 @@ def _set_rank(pairs: Array, rows: Rows, word: int, place: int, key: int) -> None
 
 
 @inline
-def start_word(pairs: Array, rows: Rows, word: int, count: int, owner: int) -> None:
-    """Take in a word whose `count` symbols are in its row."""
+def start_word(rows: Rows, word: int, count: int, owner: int) -> None:
+    """Take in a word whose `count` symbols are in its row. Its pairs are yet to be ranked."""
     for place in range(ROW):
         put(rows.ranks, word + place, _NO_MERGE)
-    for place in range(count - 1):
-        key = pair_key(item(rows.tokens, word + place), item(rows.tokens, word + place + 1))
-        _set_rank(pairs, rows, word, place, key)
     _set_note(rows, word, LIVE, (2 << count) - 1)
     _set_note(rows, word, END, count)
     _set_note(rows, word, OWNER, owner)
     put(rows.active, word // ROW, word)
+
+
+@inline
+def rank_symbols(pairs: Array, rows: Rows, word: int) -> None:
+    for place in range(note(rows, word, END) - 1):
+        key = pair_key(item(rows.tokens, word + place), item(rows.tokens, word + place + 1))
+        _set_rank(pairs, rows, word, place, key)
+
+
+@inline
+def rank_bytes(byte_ranks: Array, rows: Rows, word: int, piece: Array) -> None:
+    """The same for a word of bytes, from a table that is small enough to stay in the cache."""
+    for place in range(len(piece) - 1):
+        rank = item(byte_ranks, load_bytes(piece, place, 2))
+        put(rows.ranks, word + place, rank << _PLACE_BITS | place)
 
 
 @inline

@@ -54,8 +54,11 @@ def is_full(table: WordTable) -> bool:
     return bool(3 * (table.used[WORDS] + GROUP) > 2 * (len(table.slots) // SLOT))
 
 
-def with_room(table: WordTable, text_bytes: int) -> WordTable:
-    """The table, or a larger copy, such that a group of words of that size can be added."""
+def with_room(table: WordTable, text_bytes: int, thrifty_from: int = 1 << 19) -> WordTable:
+    """The table, or a larger copy, such that a group of words of that size can be added.
+
+    It grows fourfold until it has `thrifty_from` slots, and twofold after.
+    """
     capacity, spelled = len(table.slots) // SLOT, int(table.used[SPELLED])
     needed = spelled + text_bytes // 8 + 3 * GROUP
     if needed > len(table.spellings):
@@ -63,7 +66,7 @@ def with_room(table: WordTable, text_bytes: int) -> WordTable:
         spellings[:spelled] = table.spellings[:spelled]
         table = table._replace(spellings=spellings)
     if is_full(table):
-        slots = new_table(capacity * (4 if capacity < 1 << 19 else 2), 0).slots
+        slots = new_table(capacity * (4 if capacity < thrifty_from else 2), 0).slots
         _rehash(table.slots, slots)
         table = table._replace(slots=slots)
     return table

@@ -44,6 +44,7 @@ _DJANGO_LOCALES = {
     "pol_Latn": "pl", "por_Latn": "pt_BR", "rus_Cyrl": "ru", "spa_Latn": "es", "tha_Thai": "th",
     "tur_Latn": "tr", "ukr_Cyrl": "uk", "zho_Hans": "zh_Hans",
 }  # fmt: skip
+_SMALL_LIST_SIZE = 3_000_000  # in no more text, a word below one in a million rounds to none
 _NOT_PLAIN = re.compile(r"[%{<\n\x04]")  # a placeholder, markup, a line break or a context
 _WITH_DIGIT = re.compile(r"\n[^\n\d]*+\d.*")
 
@@ -62,7 +63,8 @@ def wordfreq_batches(language: str, size: int) -> Iterator[Batch]:
     wordfreq = require("wordfreq", "starter", "a wordfreq source")
     lead = "" if language in ("ja", "zh") else " "
     # The words at index i of a list have the frequency 10^(-i/100).
-    listed = wordfreq.read_cBpack(wordfreq.available_languages()[language])
+    depth = "small" if size <= _SMALL_LIST_SIZE else "best"
+    listed = wordfreq.read_cBpack(wordfreq.available_languages(depth)[language])
     bands = [f"\n{lead}".join(["", *words]) for words in listed]
     frequencies = 10 ** (-np.arange(len(bands)) / 100)
     sizes = [len(band.encode()) - len(words) for band, words in zip(bands, listed, strict=True)]

@@ -8,7 +8,7 @@ from bpetools.kernels.encoding import Cache, Rules, encode_dropping, encode_piec
 from bpetools.kernels.jit import bound
 from bpetools.kernels.lockstep import new_rows
 from bpetools.kernels.machine import LANES, PADDING, padded
-from bpetools.kernels.merging import Merges, new_pairs, new_workspace, rank_pairs
+from bpetools.kernels.merging import NO_RANK, Merges, new_pairs, new_workspace, rank_pairs
 from bpetools.kernels.scanners import split
 from bpetools.pretokenize.patterns import Pattern, class_table
 from bpetools.pretokenize.pretokenizer import NO_TABLE
@@ -21,6 +21,7 @@ CACHE_SLOTS = 1 << 21
 CACHE_SPELLINGS = 1 << 23
 CACHE_SPILL = 1 << 24
 
+NO_BYTE_RANKS = np.zeros(0, np.int32)
 NO_WHOLE_WORDS = words.WordTable(*(np.zeros(0, np.int64),) * 4)
 
 
@@ -32,7 +33,18 @@ def rules_of(model: Model) -> Rules:
     merges = Merges(pairs, model.results, 0)
     if len(model.results) and (np.diff(model.results) == 1).all():
         merges = Merges(pairs, model.results[:0], int(model.results[0]))
-    return Rules(symbols, merges, whole, model.sweep)
+    return Rules(symbols, merges, _byte_ranks(model), whole, model.sweep)
+
+
+def _byte_ranks(model: Model) -> np.ndarray:
+    if len(model.alphabet) > 256 or model.dropped_bytes:
+        return NO_BYTE_RANKS
+    byte_of, ranks = np.full(model.size, -1), np.full(1 << 16, NO_RANK, np.int32)
+    byte_of[model.byte_ids] = np.arange(256)
+    left, right = byte_of[model.merges].T
+    chosen = np.flatnonzero((left >= 0) & (right >= 0))
+    ranks[right[chosen] << 8 | left[chosen]] = chosen  # of two alike, the later stays
+    return ranks
 
 
 def _whole_words(model: Model) -> words.WordTable:
@@ -123,4 +135,4 @@ class Encoder:
             larger = new_spill(2 * needed)
             larger[: spill[0]] = spill[: spill[0]]
             spill = larger
-        self.cache = Cache(words.with_room(table, size), spill, found)
+        self.cache = Cache(words.with_room(table, size, CACHE_SLOTS), spill, found)

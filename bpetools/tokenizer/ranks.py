@@ -8,7 +8,7 @@ import numpy as np
 from bpetools.kernels.encoding import Rules, recover_merges
 from bpetools.kernels.merging import Merges, new_pairs, new_workspace
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.tokenizer.encoder import NO_WHOLE_WORDS
+from bpetools.tokenizer.encoder import NO_BYTE_RANKS, NO_WHOLE_WORDS
 from bpetools.tokenizer.model import Model, Vocabulary, listed_model
 
 
@@ -27,7 +27,11 @@ def ranked_model(
     order = tokens[model.lengths[tokens].argsort()]
     merges = Merges(new_pairs(len(tokens)), np.zeros(0, np.int32), 0)
     rules = Rules(
-        model.alphabet.symbols(pretokenizer, model.byte_ids), merges, NO_WHOLE_WORDS, False
+        model.alphabet.symbols(pretokenizer, model.byte_ids),
+        merges,
+        NO_BYTE_RANKS,
+        NO_WHOLE_WORDS,
+        False,
     )
     parents = np.full((model.size, 2), -1, np.int32)
     work = new_workspace(int(model.lengths.max(initial=0)))
