@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from bpetools import metrics, report
     from bpetools.api import compare, run
     from bpetools.corpus.corpus import Corpus
-    from bpetools.formats import convert, load, load_any
+    from bpetools.formats import ForeignTokenizer, convert, load, load_any
     from bpetools.study.advice import advise
     from bpetools.study.results import Results
     from bpetools.study.saving import count
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # A name is imported on first use, so that `bpetools --help` waits for neither Numba nor Arrow.
 _HOMES = {
     "Corpus": "corpus.corpus",
+    "ForeignTokenizer": "formats",
     "Results": "study.results",
     "Tokenizer": "tokenizer.tokenizer",
     "advise": "study.advice",
@@ -40,6 +41,7 @@ __all__ = [
     "BpeToolsError",
     "BpeToolsWarning",
     "Corpus",
+    "ForeignTokenizer",
     "Results",
     "Tokenizer",
     "__version__",

@@ -83,11 +83,10 @@ def _cut(tokenizer: "AnyTokenizer", text: str, allow_special: bool) -> Json:
 
 
 def _audit(tokenizer: "AnyTokenizer", args: argparse.Namespace) -> Json:
-    from bpetools.metrics.audit import audit
-    from bpetools.text import ReadOptions
+    from bpetools.metrics.auditing import audit
 
-    options = ReadOptions(column=args.column, encoding=args.encoding)
-    found = audit(tokenizer, files=args.corpus, options=options, rare=args.rare)
+    reading = {"column": args.column, "encoding": args.encoding}
+    found = audit(tokenizer, files=args.corpus, rare=args.rare, **reading)
     report: Json = {"unused": found.unused.tolist(), "scripts": found.scripts}
     report["corpus_tokens"] = None if found.counts is None else int(found.counts.sum())
     for key in _FINDINGS:

@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     size.add_argument("--num-merges", type=flags.count, metavar="N")
     parser.add_argument("--out", required=True, metavar="MODEL", help="the model file to write")
-    parser.add_argument("--algorithm", help="bpe (the default) or superbpe; parity needs a study")
+    parser.add_argument(
+        "--algorithm", default="bpe", help="bpe (the default) or superbpe; parity needs a study"
+    )
     parser.add_argument(
         "--transition",
         type=flags.share,
@@ -49,8 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bpetools.corpus.corpus import Corpus
+    from bpetools.errors import check_choice
     from bpetools.training import train
+    from bpetools.training.learner import Rules
 
+    Rules(**flags.merging(args))  # a slip is found before the text is read
+    check_choice("algorithm", args.algorithm, ("bpe", "superbpe"))
     check_target(args.out, args.force, MODEL, args.files)
     settings = flags.given(
         args, "vocab_size", "num_merges", "algorithm", "transition"

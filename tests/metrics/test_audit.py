@@ -8,8 +8,7 @@ import tokenizers
 
 import bpetools
 from bpetools.formats import ForeignTokenizer
-from bpetools.metrics.audit import audit, script_of
-from bpetools.text import ReadOptions
+from bpetools.metrics.auditing import audit, script_of
 from tests.formats.peers import BYTE_NAMES, added, byte_level, hf_file, trained
 from tests.samples import multilingual
 
@@ -96,7 +95,7 @@ def test_word_counts_weigh_and_nulls_are_passed_over(tmp_path):
     (tmp_path / "rows.jsonl").write_text(
         "\n".join(map(json.dumps, [{"text": "~"}, {"text": None}]))
     )
-    counted = audit(trained(), files=tmp_path / "words.tsv", options=ReadOptions(format="counts"))
+    counted = audit(trained(), files=tmp_path / "words.tsv", format="counts")
     assert counted.counts[ord("~")] == 5_000_000_000
     assert audit(trained(), files=tmp_path / "rows.jsonl").counts.sum() == 1
 

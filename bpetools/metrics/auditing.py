@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from bpetools.pretokenize.cutting import splittable
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import WHITE_SPACE, category
 from bpetools.text import Batch, ReadOptions, batch_of, batches, read, resolve
-from bpetools.text.options import DEFAULTS
 from bpetools.tokenizer.model import Model
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -55,12 +55,13 @@ def audit(
     texts: Iterable[str | bytes] | None = None,
     *,
     files: PathLike | Iterable[PathLike] | None = None,
-    options: ReadOptions = DEFAULTS,
     rare: int = RARE,
+    **reading: Any,
 ) -> Audit:
     """Audit a vocabulary and, given `texts` or `files`, how much of it they use.
 
-    `never` and `rare` are listed longest first: those are the likeliest glitch tokens.
+    `never` and `rare` are listed longest first: those are the likeliest glitch tokens. `reading`
+    takes the settings in docs/input.md.
     """
     check_integer("rare", rare, 1)
     if isinstance(tokenizer, Tokenizer):
@@ -85,7 +86,7 @@ def audit(
     if texts is None and files is None:
         return found
     counts = np.zeros(len(tokens), np.int64)
-    for where, stream in _sources(texts, files, options):
+    for where, stream in _sources(texts, files, ReadOptions.of(reading)):
         for ids, weights in _encoded(tokenizer, stream, where):
             np.add.at(counts, ids, weights)
     order = np.argsort([-len(token) for token in tokens], kind="stable")
