@@ -7,7 +7,7 @@ import importlib.util
 import platform
 import re
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +82,7 @@ def python_documents(part: str) -> list[bytes]:
     """Modules of the standard library, or its help topics; see PYTHON_PARTS."""
     if part.endswith("docs"):
         topics = importlib.import_module("pydoc_data.topics").topics
-        documents = list(dict.fromkeys(topics[name].encode() for name in sorted(topics)))
+        documents = list(_without_repeats(topics[name] for name in sorted(topics)))
     else:
         modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
         local = ("_sysconfigdata", "sitecustomize")  # these describe the machine
@@ -91,6 +91,16 @@ def python_documents(part: str) -> list[bytes]:
         raise BpeToolsError("this Python was installed without the source of its standard library")
     held_out = part.startswith("heldout")
     return [text for number, text in enumerate(documents) if (number % 10 == 5) == held_out]
+
+
+def _without_repeats(topics: Iterable[str]) -> Iterator[bytes]:
+    """Some topics contain others, which would put held-out text among the training text."""
+    seen: set[str] = set()
+    for topic in topics:
+        paragraphs = [part for part in topic.strip().split("\n\n") if part not in seen]
+        seen.update(paragraphs)
+        if paragraphs:
+            yield "\n\n".join(paragraphs).encode()
 
 
 @functools.cache
