@@ -221,11 +221,8 @@ def split(
             if starts:
                 window = at
                 while starts:
-                    at, starts, count = (
-                        window + lowest_bit(starts),
-                        starts & (starts - 1),
-                        count + 1,
-                    )
+                    at, starts = window + lowest_bit(starts), starts & (starts - 1)
+                    count += 1
                     put(bounds, count, at)
                 continue
             if scanner == GPT2:

@@ -170,7 +170,7 @@ def count_all(shop: Workshop, requests: Sequence[Request]) -> dict[str, Counts]:
         discard(shop.desk.shelf, counts)
     for key, (source, _, sample) in wanted.items():
         if not done[key].words and not sample:
-            where = next(iter(source.files | source.saved), source.name)
+            where = next(iter(source.digests), source.name)
             raise BpeToolsError(
                 f'{where}: the source "{source.name}" is empty, with no text to count'
             )

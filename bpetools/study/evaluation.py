@@ -121,14 +121,14 @@ def split_parallel(
 
 def _read_text(source: Input) -> Text:
     if source.saved:
-        raise BpeToolsError(f"{next(iter(source.saved))}: word counts are not text to evaluate on")
+        raise BpeToolsError(f"{source.saved[0]}: word counts are not text to evaluate on")
     built_in = source.built_in.read() if source.built_in else ()
     documents = [document for batch in built_in for document in batch.documents()]
     documents += [
         document for path in source.files for document in text.read_documents(path, source.options)
     ]
     if not any(documents):
-        raise BpeToolsError(f'{next(iter(source.files))}: the text "{source.name}" is empty')
+        raise BpeToolsError(f'{source.files[0]}: the text "{source.name}" is empty')
     return Text(batch_of(documents))
 
 

@@ -49,7 +49,7 @@ def _input(role: str, source: Input, size: int | None) -> dict[str, Any]:
         "from": source.built_in.where if source.built_in else None,
         "bytes": size,
         "credit": source.credit,
-        "sha256": source.files | source.saved,
+        "sha256": source.digests,
     }
 
 

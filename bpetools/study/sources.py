@@ -37,12 +37,13 @@ class Input(NamedTuple):
     """A source whose files have been found and fingerprinted."""
 
     name: str
-    files: dict[str, str]  # text, with each file's digest
-    saved: dict[str, str]  # word counts that `bpetools count` saved, likewise
+    files: list[str]  # of text; one that is named twice counts twice
+    saved: list[str]  # word counts that `bpetools count` saved
     options: ReadOptions
     built_in: Reader | None
     credit: str | None
     key: str  # changes whenever what is read would
+    digests: dict[str, str]  # of each file
     stamps: dict[str, Any]  # of each file, from before it was fingerprinted
 
     def shards(self, pretokenizer: Pretokenizer) -> list[Reader]:
@@ -51,20 +52,10 @@ class Input(NamedTuple):
         for number, path in enumerate(self.files):
             shards = text.shards(path, self.options, SHARD_BYTES, partial(last_cut, pretokenizer))
             size = (text.file_size(path) or SHARD_BYTES) // len(shards)
-            found += [
-                Reader(
-                    path,
-                    partial(
-                        _unchanged,
-                        path,
-                        self.stamps[path],
-                        partial(text.read_shard, shard, self.options),
-                    ),
-                    [number, *shard[1:3]],
-                    size,
-                )
-                for shard in shards
-            ]
+            for shard in shards:
+                read = partial(text.read_shard, shard, self.options)
+                checked = partial(_unchanged, path, self.stamps[path], read)
+                found.append(Reader(path, checked, [number, shard.start, shard.stop], size))
         return found
 
     def documents(self) -> Iterator[Batch]:
@@ -123,17 +114,16 @@ def file_inputs(
     inputs = {}
     for name, (listed, options) in files.items():
         texts, saved = (
-            {path: facts[path][0] for path in listed if facts[path][1] == kind}
-            for kind in (False, True)
+            [path for path in listed if facts[path][1] == kind] for kind in (False, True)
         )
         # A file's ending decides its format, so it is part of what is read.
         content = [
-            (os.path.basename(path).split(".")[1:], facts[path][0]) for path in texts | saved
+            (os.path.basename(path).split(".")[1:], facts[path][0]) for path in texts + saved
         ]
-        stamps = {path: facts[path][2] for path in texts}
-        inputs[name] = Input(
-            name, texts, saved, options, None, None, key_of(content, asdict(options)), stamps
-        )
+        digests = {path: facts[path][0] for path in listed}
+        stamps = {path: facts[path][2] for path in listed}
+        key = key_of(content, asdict(options))
+        inputs[name] = Input(name, texts, saved, options, None, None, key, digests, stamps)
     return inputs
 
 

@@ -64,6 +64,11 @@ def test_a_minimum_count_is_recorded(text, tmp_path):
     )
 
 
+def test_a_file_that_is_named_twice_counts_twice(text, tmp_path):
+    counted = bpetools.count([text, text], tmp_path / "counts.parquet")
+    assert counted.size == Corpus.from_files([text, text]).size == 2 * text.stat().st_size
+
+
 def test_saved_counts_of_either_kind_add_up(text, tmp_path):
     corpus = Corpus.from_files(text)
     corpus.save(tmp_path / "a.parquet")
