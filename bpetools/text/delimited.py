@@ -78,11 +78,12 @@ def _headers(
     """Score each row that could be the header under a delimiter. Yields its line too."""
     dialect = _Dialect(delimiter, True, delimiter != "\t" or _uses_quotes(sample, ""))
     reader = dialect.reader(io.StringIO(sample, newline=""), strict=False)
-    rows, line = [], 1
+    rows, line, gaps = [], 1, False
     with contextlib.suppress(csv.Error):
         for row in reader:
             if filled := sum(bool(cell.strip()) for cell in row):
                 rows.append((line, row, filled))
+            gaps |= not filled and 0 < len(rows) < _TITLE_ROWS
             line = reader.line_num + 1
             if len(rows) == _SAMPLE_ROWS:
                 break
@@ -98,6 +99,8 @@ def _headers(
         widest_above = max(widest_above, filled)
         if names and len(row) > 1 and fit >= 0.5 and (filled > 1 or not row[0]):
             break
+        if names and len(row) == 1 and index == 0 and not gaps:
+            break  # a column's name alone is no title, unless an empty row sets it apart
 
 
 def _uses_quotes(text: str, following: str) -> bool:

@@ -45,6 +45,10 @@ def test_what_the_csv_module_writes_is_read_back(documents, texts, delimiter, en
     assert found == [text.encode() for text in texts]
 
 
+def test_a_lone_column_name_is_the_header_whatever_the_rows_hold(documents):
+    assert documents("a.csv", "text\ntext;x\nid;text\n", 64) == [b"text;x", b"id;text"]
+
+
 @given(TEXTS, BLOCKS, st.booleans())
 def test_json_in_every_layout(documents, texts, block, escaped):
     records = [{"id": n / 3, "Text": text, "ok": True} for n, text in enumerate(texts)]
