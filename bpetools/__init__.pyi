@@ -6,6 +6,7 @@ from .corpus.corpus import Corpus as Corpus
 from .errors import BpeToolsError as BpeToolsError
 from .errors import BpeToolsWarning as BpeToolsWarning
 from .metrics.metric import register_metric as register_metric
+from .metrics.mixture import infer_mix as infer_mix
 from .pretokenize.functions import register_pretokenizer as register_pretokenizer
 from .study.inputs.saving import count as count
 from .study.results.advice import advise as advise

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,10 @@ import numpy as np
 from bpetools import progress, text
 from bpetools.corpus import store
 from bpetools.corpus.alphabet import Alphabet, spell
+from bpetools.corpus.batches import count_table, file_batches, name_of, text_batches
 from bpetools.corpus.mixing import multipliers, target_shares
+from bpetools.corpus.parts import parts_of_counts, parts_of_text
+from bpetools.corpus.settings import alphabet_of, splitting_like, splitting_of
 from bpetools.corpus.words import (
     Words,
     add_words,
@@ -21,15 +23,12 @@ from bpetools.corpus.words import (
     only_among,
     read_only,
 )
-from bpetools.errors import BpeToolsError, first_few
+from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, holding, warn_skipped
-from bpetools.pretokenize.cutting import splittable
-from bpetools.pretokenize.patterns import DEFAULT_PATTERN
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text import Batch, ReadOptions, batch_of, is_pipe, shown, utf8
+from bpetools.text import Batch, ReadOptions, is_pipe
 
-_WORDS_PER_BATCH = 1 << 15
 _GROUPS_AT_ONCE = 16
 _FORMER_NAMES = {  # of fields, in older pickles
     "_words": "words", "_pretokenizer": "splitting", "_parts": "sources", "_scale": "scale",
@@ -53,6 +52,7 @@ class Corpus:
     end_of_word: a marker, such as `</w>`, that follows each word as a symbol of its own.
     prefix_space: put a space before a text that starts without one.
     special_tokens: strings that are cut out before counting and get reserved IDs.
+    like: a tokenizer or a corpus whose settings stand in for those that are not given.
     """
 
     words: Words
@@ -64,6 +64,7 @@ class Corpus:
     dropped: tuple[int, int] = (0, 0)  # words removed for being rare, and their bytes of text
     skipped: int = 0  # records whose text was null or missing
     multipliers: Mapping[str, int] = field(default_factory=dict)  # a mix's weights over each part's
+    _read: Callable[[], Iterator[Batch]] | None = None  # gives the very text that was counted
 
     @classmethod
     def from_files(
@@ -73,10 +74,11 @@ class Corpus:
         pretokenizer: str | None = None,
         digits: str | None = None,
         normalizer: str | None = None,
-        alphabet: str = "bytes",
+        alphabet: str | None = None,
         end_of_word: str | None = None,
-        prefix_space: bool = False,
+        prefix_space: bool | None = None,
         special_tokens: Iterable[str] = (),
+        like: Any = None,
         threads: int | None = None,
         **reading: Any,
     ) -> "Corpus":
@@ -89,10 +91,12 @@ class Corpus:
         """
         options = ReadOptions.of(reading)
         with gathering():
-            files, kind = text.resolve_corpus(paths), Alphabet(alphabet, end_of_word=end_of_word)
-            splitter = store.pretokenizer_for(
-                files, pretokenizer, digits, normalizer, special_tokens, prefix_space
+            files, usual = text.resolve_corpus(paths), splitting_like(like)
+            steps = pretokenizer, digits, normalizer, special_tokens, prefix_space
+            splitter = (
+                splitting_of(usual, *steps) if usual else store.pretokenizer_for(files, *steps)
             )
+            kind = alphabet_of(like, alphabet, end_of_word)
             corpus = count_files(files, options, kind, threads, splitter)
             warn_skipped(name_of(files), corpus.skipped)
         return corpus
@@ -102,13 +106,14 @@ class Corpus:
         cls,
         texts: Iterable[str | bytes],
         *,
-        pretokenizer: str = DEFAULT_PATTERN,
-        digits: str = "pattern",
+        pretokenizer: str | None = None,
+        digits: str | None = None,
         normalizer: str | None = None,
-        alphabet: str = "bytes",
+        alphabet: str | None = None,
         end_of_word: str | None = None,
-        prefix_space: bool = False,
+        prefix_space: bool | None = None,
         special_tokens: Iterable[str] = (),
+        like: Any = None,
         threads: int | None = None,
     ) -> "Corpus":
         """Count any iterable of strings or bytes, or an Arrow column. Each item is a document.
@@ -117,8 +122,9 @@ class Corpus:
         >>> corpus.ids.tolist(), corpus.offsets.tolist(), corpus.weights.tolist()
         ([97, 32, 98], [0, 1, 3], [2, 1])
         """
-        splitter = Pretokenizer.of(pretokenizer, digits, normalizer, special_tokens, prefix_space)
-        corpus = _count_texts(texts, Alphabet(alphabet, end_of_word=end_of_word), threads, splitter)
+        steps = pretokenizer, digits, normalizer, special_tokens, prefix_space
+        splitter = splitting_of(splitting_like(like), *steps)
+        corpus = _count_texts(texts, alphabet_of(like, alphabet, end_of_word), threads, splitter)
         warn_skipped("texts", corpus.skipped)
         return corpus
 
@@ -127,25 +133,23 @@ class Corpus:
         cls,
         counts: Mapping[str, int] | Mapping[bytes, int],
         *,
-        pretokenizer: str = DEFAULT_PATTERN,
-        digits: str = "pattern",
+        pretokenizer: str | None = None,
+        digits: str | None = None,
         normalizer: str | None = None,
-        alphabet: str = "bytes",
+        alphabet: str | None = None,
         end_of_word: str | None = None,
-        prefix_space: bool = False,
+        prefix_space: bool | None = None,
         special_tokens: Iterable[str] = (),
+        like: Any = None,
     ) -> "Corpus":
         """Take words with their counts. A word is split as any text is, so `don't` may be two.
 
         >>> Corpus.from_counts({"don't": 3}).weights.tolist()
         [3, 3]
         """
-        splitter = Pretokenizer.of(pretokenizer, digits, normalizer, special_tokens, prefix_space)
-        kind = Alphabet(alphabet, end_of_word=end_of_word)
-        if not hasattr(counts, "items"):
-            raise BpeToolsError(
-                f"counts must map words to numbers, not be a {type(counts).__name__}"
-            )
+        steps = pretokenizer, digits, normalizer, special_tokens, prefix_space
+        splitter = splitting_of(splitting_like(like), *steps)
+        kind = alphabet_of(like, alphabet, end_of_word)
         return cls(count_batches(splitter, count_table(counts), 1)[0], splitter, kind)
 
     @classmethod
@@ -223,7 +227,8 @@ class Corpus:
         parts = dict(self.sources)
         for name, part in parts.items() if len(words.weights) < len(self) else ():
             parts[name] = part._with_only(only_among(part.words, words), part.dropped)
-        return replace(self, words=words, dropped=dropped, sources=parts)
+        read = self._read if len(words.weights) == len(self) else None
+        return replace(self, words=words, dropped=dropped, sources=parts, _read=read)
 
     def resplit(self, pretokenizer: str) -> "Corpus":
         """The same text, read again and split by another pre-tokenizer.
@@ -236,6 +241,17 @@ class Corpus:
     def with_resplits(self, others: Iterable["Corpus"]) -> "Corpus":
         """The corpus with its text already counted in other ways, for `resplit` to give."""
         return replace(self, _recount={other.splitting: other for other in others}.get)
+
+    def parts(self, count: int) -> tuple[list[Words], bool]:
+        """Disjoint parts that add up to the words, and whether they are stretches of the text.
+
+        Of word counts, a pipe, an iterator or a mix, they are occurrences taken at random.
+        """
+        with holding():  # the reader's warnings were raised the first time
+            found = self._read and parts_of_text(self._read(), self.splitting, self.size, count)
+        if found and sum(part.size for part in found) != self.size:
+            raise BpeToolsError("its text has changed since it was counted: count it again")
+        return found or parts_of_counts(self.words, self.scale, count), bool(found)
 
     def save(self, path: PathLike) -> None:
         """Write the words and weights as Parquet, which `from_files` reads back.
@@ -278,27 +294,24 @@ def count_files(
     saved = [path for path in files if store.describe(path)]
     texts = [path for path in files if path not in saved]
 
+    read = partial(file_batches, texts, options, pretokenizer)
+
     def stream(advance: Callable[[int], None]) -> Iterator[Batch]:
-        for path in texts:
-            for batch in splittable(pretokenizer, text.read(path, options), path):
-                advance(len(batch.data))
-                yield batch
+        for batch in read():
+            advance(len(batch.data))
+            yield batch
 
     with progress.task("Counting bytes", None) as advance:
         words, skipped = count_batches(pretokenizer, stream(advance), threads)
-    once = saved or any(map(is_pipe, texts))
-    recount = None if once else partial(count_files, files, options, kind, threads)
-    corpus = Corpus(words, pretokenizer, kind, recount, skipped=skipped)
+    corpus = Corpus(words, pretokenizer, kind, skipped=skipped)
+    if not saved and not any(map(is_pipe, texts)):
+        recount = partial(count_files, files, options, kind, threads)
+        corpus = replace(corpus, _recount=recount, _read=read)
     if saved:
         corpus = add_corpora([*(load_counts(path, kind, pretokenizer) for path in saved), corpus])
     if not len(corpus):
         raise BpeToolsError(f"{name_of(files)}: empty, with no text to count")
     return corpus
-
-
-def name_of(files: Sequence[str]) -> str:
-    """Some files, as messages give them."""
-    return " ".join(first_few(map(shown, files), 1))
 
 
 def load_counts(
@@ -315,24 +328,12 @@ def load_counts(
 def _count_texts(
     texts: Iterable[str | bytes], kind: Alphabet, threads: int | None, pretokenizer: Pretokenizer
 ) -> Corpus:
-    batches = splittable(pretokenizer, text.batches(texts), "texts")
-    words, skipped = count_batches(pretokenizer, batches, threads)
-    recount = None if isinstance(texts, Iterator) else partial(_count_texts, texts, kind, threads)
-    return Corpus(words, pretokenizer, kind, recount, skipped=skipped)
-
-
-def count_table(counts: Mapping[Any, Any]) -> Iterator[Batch]:
-    """Words with counts, as weighted batches."""
-    entries = list(counts.items())
-    for word, count in entries:
-        whole = isinstance(count, Real) and not isinstance(count, bool) and count % 1 == 0
-        if not isinstance(word, str | bytes) or not whole or count < 0:
-            raise BpeToolsError(f"counts must map text to whole numbers, not {word!r} to {count!r}")
-        check_weight(count)
-    for first in range(0, len(entries), _WORDS_PER_BATCH):
-        words, weights = zip(*entries[first : first + _WORDS_PER_BATCH], strict=True)
-        batch = batch_of(list(map(utf8, words)))
-        yield batch._replace(weights=np.array(list(map(int, weights)), np.int64))
+    read = partial(text_batches, texts, pretokenizer)
+    words, skipped = count_batches(pretokenizer, read(), threads)
+    if isinstance(texts, Iterator):
+        return Corpus(words, pretokenizer, kind, skipped=skipped)
+    recount = partial(_count_texts, texts, kind, threads)
+    return Corpus(words, pretokenizer, kind, recount, skipped=skipped, _read=read)
 
 
 def add_corpora(corpora: Sequence[Corpus]) -> Corpus:

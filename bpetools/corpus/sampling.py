@@ -9,6 +9,7 @@ from bpetools.corpus.words import Words
 from bpetools.text import Batch, batch_of
 
 _RANKS = 1 << 22
+_FIRST_BLOCK = 1 << 16  # draws
 
 
 class Sample(NamedTuple):
@@ -23,6 +24,7 @@ def sample_documents(
 
     Each document draws a random rank. One pass finds the rank at which the size is reached, and a
     second takes those below it. A source that is too small is first taken whole as often as fits.
+    The ranks do not depend on the size, so a smaller sample is part of a larger.
     """
 
     def ranked() -> Iterator[tuple[Batch, np.ndarray]]:
@@ -44,9 +46,21 @@ def sample_documents(
 
 
 def sample_words(words: Words, size: int, seed: Sequence[int]) -> Words:
-    """As many words as make `size` bytes on average, drawn with replacement by their counts."""
-    total = int(words.weights.sum())
-    drawn = np.random.default_rng(seed).multinomial(
-        size * total // words.size, words.weights / total
-    )
+    """As many words as make `size` bytes on average, drawn with replacement by their counts.
+
+    They are the first of one endless series of draws, so a smaller sample is part of a larger. The
+    series comes in blocks that double. The last is halved by tossing a coin for each of its draws,
+    again and again, until just those that are wanted are left.
+    """
+    total, draw = int(words.weights.sum()), np.random.default_rng(seed)
+    wanted, length = size * total // words.size, _FIRST_BLOCK
+    drawn, chances = np.zeros_like(words.weights), words.weights / total
+    while (block := draw.multinomial(length, chances)).sum() <= wanted:
+        drawn, wanted, length = drawn + block, wanted - length, 2 * length
+    while wanted:
+        first = draw.binomial(block, 0.5)
+        if first.sum() <= wanted:
+            drawn, wanted, block = drawn + first, wanted - int(first.sum()), block - first
+        else:
+            block = first
     return words._replace(weights=drawn).select(np.flatnonzero(drawn))

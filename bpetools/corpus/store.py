@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
 
 from bpetools import limits, text
+from bpetools.corpus.settings import splitting_of
 from bpetools.corpus.words import Words, check_weight, too_many_words
 from bpetools.errors import BpeToolsError, check_integer, check_version
 from bpetools.files import PathLike
 from bpetools.kernels.machine import padded
-from bpetools.pretokenize.patterns import DEFAULT_PATTERN
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import creating, opened
 
@@ -84,15 +83,9 @@ def settings_of(path: str, pretokenizer: Pretokenizer) -> Saved:
     saved = describe(path)
     if saved is None:
         raise BpeToolsError(f"{path}: not a file of word counts, or damaged")
-    theirs, ours = asdict(saved.pretokenizer), asdict(pretokenizer)
-    differences = [
-        f"{key} {json.dumps(theirs[key])}, not {json.dumps(ours[key])}"
-        for key in ours
-        if ours[key] != theirs[key]
-    ]
-    if differences:
+    if differences := saved.pretokenizer.unlike(pretokenizer):
         raise BpeToolsError(
-            f"{path}: these words were counted with {'; '.join(differences)}. "
+            f"{path}: these words were counted with {differences}. "
             "Use the same settings, or count the text again"
         )
     return saved
@@ -154,11 +147,10 @@ def pretokenizer_for(
     digits: str | None,
     normalizer: str | None,
     special_tokens: Iterable[str],
-    prefix_space: bool,
+    prefix_space: bool | None,
 ) -> Pretokenizer:
     """The settings given; if none are, those of saved counts, or else the defaults."""
     given = pattern is not None or digits or normalizer or special_tokens or prefix_space
     if not given and (saved := describe(files[0])):
         return saved.pretokenizer
-    pattern = DEFAULT_PATTERN if pattern is None else pattern
-    return Pretokenizer.of(pattern, digits or "pattern", normalizer, special_tokens, prefix_space)
+    return splitting_of(None, pattern, digits or None, normalizer, special_tokens, prefix_space)

@@ -89,7 +89,7 @@ def rank_pairs(pairs: Array, merges: Array) -> None:
 
 
 @inline
-def _push(queue: Array, size: int, entry: int) -> None:
+def push(queue: Array, size: int, entry: int) -> None:
     while size and item(queue, (size - 1) // 2) > entry:
         put(queue, size, item(queue, (size - 1) // 2))
         size = (size - 1) // 2
@@ -97,7 +97,7 @@ def _push(queue: Array, size: int, entry: int) -> None:
 
 
 @inline
-def _pop(queue: Array, size: int) -> int:
+def pop(queue: Array, size: int) -> int:
     """Take the least entry of a heap that has `size` entries afterwards."""
     top, entry, at = item(queue, 0), item(queue, size), 0
     while 2 * at + 1 < size:
@@ -125,7 +125,18 @@ def _offer(pairs: Array, work: Workspace, place: int, count: int, held: int) -> 
 
 
 @inline
-def _join(merges: Merges, work: Workspace, place: int, count: int, held: int) -> int:
+def link(pairs: Array, work: Workspace, count: int) -> int:
+    """Chain a word's symbols together, and offer each of their pairs."""
+    held = 0
+    for place in range(count):
+        put(work.before, place, place - 1)
+        put(work.after, place, place + 1)
+        held = _offer(pairs, work, place, count, held)
+    return held
+
+
+@inline
+def join(merges: Merges, work: Workspace, place: int, count: int, held: int) -> int:
     """Merge the token at a place with the next, and offer the two pairs that this makes."""
     gone = item(work.after, place)
     put(work.tokens, place, result_of(merges, item(work.ranks, place)))
@@ -163,22 +174,18 @@ def merge_long(
     >>> work.tokens[:count].tolist()
     [6, 5]
     """
-    queue, size, held, draws = work.queue, 0, 0, 0
-    for place in range(count):
-        put(work.before, place, place - 1)
-        put(work.after, place, place + 1)
-        held = _offer(merges.pairs, work, place, count, held)
+    queue, size, held, draws = work.queue, 0, link(merges.pairs, work, count), 0
     rank, merged = -1, True
     while True:
         if merged and not (sweep and size and item(queue, 0) >> 32 == rank):
             while held:
-                _push(queue, size, item(queue, len(queue) - held))
+                push(queue, size, item(queue, len(queue) - held))
                 size, held = size + 1, held - 1
             merged = False
         if not size:
             break
         size -= 1
-        entry = _pop(queue, size)
+        entry = pop(queue, size)
         rank, place = entry >> 32, entry & LOW_32
         if item(work.ranks, place) != rank:  # one of its tokens has been merged since
             continue
@@ -187,7 +194,7 @@ def merge_long(
             held += 1
             put(queue, len(queue) - held, entry)
         else:
-            held, merged = _join(merges, work, place, count, held), True
+            held, merged = join(merges, work, place, count, held), True
     left, place = 0, 0
     while place < count:
         put(work.tokens, left, item(work.tokens, place))

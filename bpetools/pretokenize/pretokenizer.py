@@ -1,5 +1,6 @@
 """Every setting that decides a text's pieces, and the steps that apply them."""
 
+import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -131,6 +132,18 @@ class Pretokenizer:
         pattern = PATTERNS.get(self.patterns[0])
         single = self.digits == "pattern" and pattern is not None and pattern.digits == "single"
         return replace(self, patterns=(name,), digits="single" if single else self.digits)
+
+    def unlike(self, wanted: "Pretokenizer") -> str:
+        """The settings that differ, as in `digits "single", not "pattern"`."""
+        ours, theirs = asdict(self), asdict(wanted)
+        return "; ".join(
+            f"{key} {json.dumps(ours[key]):.300}, not {json.dumps(theirs[key]):.300}"
+            for key in ours
+            if ours[key] != theirs[key]
+        )
+
+    def without_special(self) -> "Pretokenizer":
+        return replace(self, added=tuple(token for token in self.added if not token.special))
 
     def to_json(self) -> dict[str, Any]:
         digests = {one.name: one.origin.digest for one in self.plugins if one.origin}

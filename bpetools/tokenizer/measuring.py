@@ -1,11 +1,13 @@
 """What an engine makes of a text, of a corpus's words, and of its own tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from bpetools.corpus.corpus import Corpus
 from bpetools.corpus.words import Words
+from bpetools.errors import BpeToolsError
 from bpetools.kernels.vocabulary import sum_by_text
 from bpetools.model.model import Model
 from bpetools.model.sizes import Sizes
@@ -48,6 +50,31 @@ def usage_at(engine: Engine, text: Batch, smaller: Sizes, sizes: Sequence[int]) 
         split_share = int(counts @ model.cuts_character[smaller.kept(at)]) / wide if wide else None
         found.append(Usage(size, counts, row, pieces, split_share, min(lost / max(size, 1), 1.0)))
     return found
+
+
+def check_split(corpus: Corpus, splitting: Pretokenizer, what: str = "the corpus") -> None:
+    """Refuse words that are not a tokenizer's pieces. Special tokens may be cut out or left in."""
+    if not isinstance(corpus, Corpus):
+        raise BpeToolsError(
+            f"{what} must be a Corpus, not {type(corpus).__name__}: make one with "
+            "Corpus.from_files(paths, like=tokenizer)"
+        )
+    if differences := corpus.splitting.without_special().unlike(splitting.without_special()):
+        raise BpeToolsError(
+            f"{what} was split with other settings than the tokenizer's: {differences}. Count it "
+            "again with like=tokenizer"
+        )
+
+
+def check_sources(sources: Mapping[str, Corpus], splitting: Pretokenizer) -> None:
+    if not isinstance(sources, Mapping) or not sources:
+        raise BpeToolsError('give the sources by name, as in {"eng_Latn": corpus}')
+    for name, corpus in sources.items():
+        if not isinstance(name, str):
+            raise BpeToolsError(f"the name of a source must be text, not {name!r}")
+        check_split(corpus, splitting, f'the source "{name}"')
+        if not len(corpus):
+            raise BpeToolsError(f'the source "{name}" is empty')
 
 
 def count_tokens(engine: Engine, words: Words) -> np.ndarray:

@@ -68,6 +68,19 @@ class AnyTokenizer(ABC):
         """The usage at its own size, or from one encoding at each of these smaller ones."""
 
     @property
+    @abstractmethod
+    def special_tokens(self) -> dict[str, int]: ...
+
+    def vocabulary(self) -> dict[int, bytes]:
+        """The text of each ID that has a token, special ones too. The IDs may have gaps.
+
+        >>> len(tokenizer.vocabulary()), tokenizer.vocabulary()[257]
+        (258, b'hug')
+        """
+        tokens, (used, _) = self.tokens(), self.token_kinds()
+        return {token: tokens[token] for token in np.flatnonzero(used).tolist()}
+
+    @property
     def sizes(self) -> Sizes:
         raise BpeToolsError("a tokenizer that its own library runs has no smaller sizes")
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.corpus import Corpus
-from bpetools.corpus.words import read_only
+from bpetools.corpus.words import Words, read_only
 from bpetools.errors import BpeToolsError, check_integer
 from bpetools.files import PathLike
 from bpetools.formats import native, write_model
@@ -315,9 +315,11 @@ class Tokenizer(AnyTokenizer):
 
     def count_tokens(self, corpus: Corpus) -> np.ndarray:
         """How often each ID is emitted on a corpus's words, in the corpus's weights."""
-        if corpus.splitting != self.splitting:
-            raise BpeToolsError("the corpus was split with other settings than the tokenizer's")
-        return measuring.count_tokens(self._engine, corpus.words)
+        measuring.check_split(corpus, self.splitting)
+        return self.count_words(corpus.words)
+
+    def count_words(self, words: Words) -> np.ndarray:
+        return measuring.count_tokens(self._engine, words)
 
     def token_kinds(self) -> tuple[np.ndarray, list[int]]:
         return read_only(self._model.used), list(self._model.added_ids)

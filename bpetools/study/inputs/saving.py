@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from bpetools import text
 from bpetools.corpus import store
 from bpetools.corpus.alphabet import Alphabet
-from bpetools.corpus.corpus import Corpus, load_counts, name_of
+from bpetools.corpus.batches import name_of
+from bpetools.corpus.corpus import Corpus, load_counts
 from bpetools.corpus.tally import check_fits
 from bpetools.corpus.words import Words
 from bpetools.errors import BpeToolsError

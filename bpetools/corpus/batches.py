@@ -1,0 +1,48 @@
+"""The batches that a corpus is counted from: of files, of strings, or of a table of counts."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bpetools import text
+from bpetools.corpus.words import check_weight
+from bpetools.errors import BpeToolsError, first_few
+from bpetools.pretokenize.cutting import splittable
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.text import Batch, ReadOptions, batch_of, shown, utf8
+
+_WORDS_PER_BATCH = 1 << 15
+
+
+def file_batches(
+    files: Sequence[str], options: ReadOptions, pretokenizer: Pretokenizer
+) -> Iterator[Batch]:
+    for path in files:
+        yield from splittable(pretokenizer, text.read(path, options), path)
+
+
+def text_batches(texts: Iterable[str | bytes], pretokenizer: Pretokenizer) -> Iterator[Batch]:
+    return splittable(pretokenizer, text.batches(texts), "texts")
+
+
+def count_table(counts: Mapping[Any, Any]) -> Iterator[Batch]:
+    """Words with counts, as weighted batches."""
+    if not hasattr(counts, "items"):
+        raise BpeToolsError(f"counts must map words to numbers, not be a {type(counts).__name__}")
+    entries = list(counts.items())
+    for word, count in entries:
+        whole = isinstance(count, Real) and not isinstance(count, bool) and count % 1 == 0
+        if not isinstance(word, str | bytes) or not whole or count < 0:
+            raise BpeToolsError(f"counts must map text to whole numbers, not {word!r} to {count!r}")
+        check_weight(count)
+    for first in range(0, len(entries), _WORDS_PER_BATCH):
+        words, weights = zip(*entries[first : first + _WORDS_PER_BATCH], strict=True)
+        batch = batch_of(list(map(utf8, words)))
+        yield batch._replace(weights=np.array(list(map(int, weights)), np.int64))
+
+
+def name_of(files: Sequence[str]) -> str:
+    """Some files, as messages give them."""
+    return " ".join(first_few(map(shown, files), 1))
