@@ -60,6 +60,8 @@ def compare(
     articles: PathLike | int | Mapping[str, Any] | None = None,
     texts: Mapping[str, Any] | None = None,
     metrics: str | list[str] | None = None,
+    languages: list[str] | None = None,
+    morphology: PathLike | Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     report: bool = True,
     force: bool = False,
@@ -68,9 +70,9 @@ def compare(
 ) -> Results:
     """Put finished tokenizers through a study's metrics: by name, or as a list of paths.
 
-    `parallel`, `reference`, `articles`, `texts` and `metrics` are as in a config's `[evaluate]`.
-    `reading` takes the settings in docs/input.md, for the parallel text or, with none, for the
-    texts. The rest are as for `run`.
+    Those from `parallel` to `morphology` are as in a config's `[evaluate]`. `reading` takes the
+    settings in docs/input.md, for the parallel text or, with none, for the texts. The rest are as
+    for `run`.
 
     >>> both = {"whole": tokenizer, "bytes": tokenizer.truncate(256)}
     >>> found = compare(both, parallel="lines.csv", report=False)
@@ -90,6 +92,7 @@ def compare(
         texts = {name: _read_with(text, reading) for name, text in (texts or {}).items()}
     evaluate: dict[str, Any] = {"parallel": parallel, "reference": reference, "articles": articles}
     evaluate |= {"texts": texts, "baselines": paths, "metrics": metrics}
+    evaluate |= {"languages": languages, "morphology": morphology}
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
     finish = partial(_finish, report)
     return run_study(study, out, RunOptions(threads=threads), force, finish, loaded)

@@ -3,42 +3,55 @@
 import argparse
 import importlib
 import sys
+import tomllib
 from pathlib import Path
+from typing import Any
 
 import bpetools
-from experiments.common import Findings
+from experiments.common import Findings, rows
 
-QUESTIONS = ("doubling", "premiums", "remedies", "digits", "domains")
+QUESTIONS = ("doubling", "premiums", "remedies", "digits", "domains", "budget", "mixture")
+PUBLISHED = ("mixture",)  # those that need --tokenizers
 
 _WORD_LISTS = (
-    "`python -m experiments {name}` writes this page from [study.toml](study.toml). "
+    "`python -m experiments {name}{more}` writes this page from [study.toml](study.toml). "
     "[crosscheck.md](crosscheck.md) has the same analysis on running text."
 )
 _RUNNING_TEXT = (
-    "`python -m experiments {name} --running-text DIR` writes this page: [study.toml](study.toml) "
-    "with its sources replaced by the [running text](../README.md#the-cross-check), in NFC."
+    "`python -m experiments {name}{more} --running-text DIR` writes this page: "
+    "[study.toml](study.toml) with its sources replaced by the "
+    "[running text](../README.md#the-cross-check), in NFC."
 )
 
 
-def regenerate(name: str, running_text: Path | None, runs: Path) -> None:
+def regenerate(name: str, running_text: Path | None, tokenizers: Path | None, runs: Path) -> None:
     folder, script = (
         Path(__file__).parent / name,
         importlib.import_module(f"experiments.{name}.analysis"),
     )
-    overrides, page = {}, "findings"
-    if running_text:
+    overrides: dict[str, Any] = {}
+    page, more = "crosscheck" if running_text else "findings", ""
+    if tokenizers and name in PUBLISHED:
+        written = tomllib.loads((folder / "study.toml").read_text("utf-8"))["evaluate"]["baselines"]
+        paths = {key: str(tokenizers / Path(path).name) for key, path in written.items()}
+        overrides, more = {"evaluate.baselines": paths}, " --tokenizers DIR"
+    if running_text and script.RUNNING_TEXT:
         sources = {
             source: str(running_text / "train" / inner)
             for source, inner in script.RUNNING_TEXT.items()
         }
-        overrides, page = {"sources": sources, "sweep.normalizer": "nfc"}, "crosscheck"
+        sweep = {"normalizer": "nfc", **getattr(script, "RUNNING_SWEEP", {})}
+        overrides |= {"sources": sources} | {f"sweep.{key}": one for key, one in sweep.items()}
     results = bpetools.run(
         folder / "study.toml", runs / f"{name}-{page}", overrides=overrides, report=False
     )
     found: Findings = script.analyse(results, running_text)
     found.figure.savefig(folder / f"{page}.png", dpi=110, metadata={"Software": None})
-    origin = (_RUNNING_TEXT if running_text else _WORD_LISTS).format(name=name)
-    guards = [f"- {message}." for message in results.warnings]
+    origin = (_RUNNING_TEXT if running_text else _WORD_LISTS).format(name=name, more=more)
+    told = getattr(script, "GUARDS_TOLD", ())  # the kinds that its own text covers
+    guards = [
+        f"- {row['message']}." for row in rows(results, "warnings") if row["kind"] not in told
+    ]
     parts = [f"# {script.QUESTION}", *found.parts, f"![{found.caption}]({page}.png)"]
     parts += ["## Guards", "\n".join(guards)] if guards else []
     (folder / f"{page}.md").write_text("\n\n".join([*parts, origin]) + "\n", "utf-8")
@@ -51,13 +64,23 @@ def main() -> None:
         "names", nargs="*", metavar="NAME", help=f"of {', '.join(QUESTIONS)} (default: all)"
     )
     parser.add_argument("--running-text", type=Path, metavar="DIR", help="write the cross-checks")
+    about = (
+        f"the published tokenizers that {', '.join(PUBLISHED)} needs; without them it is skipped"
+    )
+    parser.add_argument("--tokenizers", type=Path, metavar="DIR", help=about)
     parser.add_argument("--runs", type=Path, default=Path("runs/experiments"), metavar="DIR")
     args = parser.parse_args()
     if unknown := set(args.names) - set(QUESTIONS):
         parser.error(f"no experiment is called {min(unknown)}")
     try:
         for name in args.names or QUESTIONS:
-            regenerate(name, args.running_text and args.running_text.absolute(), args.runs)
+            if name in PUBLISHED and not args.tokenizers:
+                print(f"Skipped {name}: it needs --tokenizers DIR")
+                continue
+            text, tokenizers = (
+                one and one.absolute() for one in (args.running_text, args.tokenizers)
+            )
+            regenerate(name, text, tokenizers, args.runs)
     except bpetools.BpeToolsError as error:
         sys.exit(f"error: {error}")
 

@@ -21,8 +21,8 @@ from bpetools.plugins.origins import load_file
 from bpetools.version import __version__
 
 COMMANDS = (
-    "run", "init", "compare", "report", "advise", "search", "train", "count", "encode", "decode",
-    "convert", "inspect", "trace", "data", "cache",
+    "run", "init", "compare", "report", "diff", "advise", "search", "train", "count", "encode",
+    "decode", "convert", "inspect", "infer-mix", "trace", "data", "cache",
 )  # fmt: skip
 
 USER_ERROR = 2
@@ -46,7 +46,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"bpetools {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f"{__name__}.{name}")
+        module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
         about = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(
             name, help=about, description=about, allow_abbrev=False, parents=[early]

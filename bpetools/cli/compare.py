@@ -20,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(parser, "--articles-column NAME", "the column of that file")
     add(parser, "--texts FILE", "other text to measure; NAME=FILE names it", nargs="+", default=[])
+    add(parser, "--languages NAME", "those of the parallel text to use (default: all)", nargs="+")
+    add(parser, "--syntax NAME", "the texts are code in this language, such as python")
+    add(parser, "--morphology DIR", "words with morpheme boundaries, in MorphScore's layout")
     add(parser, "--metrics NAME", "metrics of plug-ins to add", nargs="+")
     flags.add_results(parser, "runs/compare")
     flags.add_overrides(parser)
@@ -33,15 +36,20 @@ def run(args: argparse.Namespace) -> None:
         raise BpeToolsError(
             'give text to compare on: --parallel DIR (or "django"), or --texts FILE'
         )
+    if args.syntax and not args.texts:
+        raise BpeToolsError("--syntax is that of the texts: give --texts FILE")
     in_column = {"path": args.articles, "column": args.articles_column}
     results = bpetools.compare(
         _named(args.models),
         articles=in_column if args.articles_column else args.articles,
-        texts=_named(args.texts),
+        texts={
+            name: {"path": path, "syntax": args.syntax} for name, path in _named(args.texts).items()
+        },
         overrides=flags.overrides(args),
         report=not args.no_report,
         force=args.force,
         **flags.given(args, "out", "parallel", "reference", "metrics", "threads"),
+        **flags.given(args, "languages", "morphology"),
         **flags.reading(args),
     )
     summarize(results)

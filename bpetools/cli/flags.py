@@ -5,6 +5,7 @@ import contextlib
 import glob
 import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bpetools.errors import BpeToolsError
@@ -160,6 +161,14 @@ def split_name(entry: str) -> tuple[str | None, str]:
     (name, equals, path), top = entry.partition("="), entry.partition("/")[0]
     named = equals and "/" not in name and not (os.path.exists(top) or glob.glob(top))
     return (name, path) if named else (None, entry)
+
+
+def named_sources(entries: list[str]) -> dict[str, list[str]]:
+    """Each source's paths. One that is given no name has that of its file or folder."""
+    sources: dict[str, list[str]] = {}
+    for name, path in map(split_name, entries):
+        sources.setdefault(name or Path(path).name.partition(".")[0], []).append(path)
+    return sources
 
 
 def run_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def summarize(results: Results) -> None:
     count = f"{len(tokenizers):,} tokenizer{'s' * (len(tokenizers) != 1)}"
     show(f"{results.manifest['title']}: {count}\n", "bold")
     _lengths(results, tokenizers, [row["run"] for row in shown])
-    for table in (_inflation, _parity, _digits):
+    for table in (_inflation, _parity, _ownership, _budgets, _digits, _morphology, _syntax):
         table(results, [row["tokenizer"] for row in shown])
     if len(trained) > _MOST_ROWS:
         show(f"The first {_MOST_ROWS} of {len(trained)} trained runs are shown.\n")
@@ -103,6 +103,61 @@ def _parity(results: Results, names: list[str]) -> None:
         rows = [(source, *map(own.get, chosen)) for source, own in merges.items()]
         columns = "source", *(f"{name}>" for name in chosen)
         show_table("Parity training: merges by language", columns, rows)
+
+
+def _rows(results: Results, table: str, names: list[str]) -> dict[str, list[Row]]:
+    rows = defaultdict(list)
+    for row in results.table(table).filter(pc.field("tokenizer").isin(names)).to_pylist():
+        rows[row["tokenizer"]].append(row)
+    return rows
+
+
+def _share(value: float | None) -> str | None:
+    return None if value is None else f"{value:.0%}"
+
+
+def _ownership(results: Results, names: list[str]) -> None:
+    rows = []
+    for name, own in _rows(results, "ownership", names).items():
+        ends = (pick(own, key=lambda row: row["owned_tokens"]) for pick in (max, min))
+        cells = [f"{row['owned_tokens']:,} {row['source']}" for row in ends]
+        cells += (f"{own[0][key]:,}" for key in ("shared_tokens", "unused_tokens"))
+        rows += [(name, *cells)] * (len(own) > 1)
+    if rows:
+        columns = "tokenizer", "most>", "fewest>", "shared>", "unused>"
+        show_table("Ownership: the merged tokens that a source has to itself", columns, rows)
+
+
+def _budgets(results: Results, names: list[str]) -> None:
+    if rows := [
+        (name, f"{row['token_ratio'] - 1:+.1%}", _share(row["jaccard"]))
+        for name, (row,) in _rows(results, "budgets", names).items()
+    ]:
+        title = "Text budget: against the same tokenizer at the largest budget"
+        show_table(title, ("tokenizer", "tokens>", "Jaccard index>"), rows)
+
+
+def _morphology(results: Results, names: list[str]) -> None:
+    def mean(rows: list[Row], key: str) -> str | None:
+        values = [row[key] for row in rows if row[key] is not None]
+        return _share(statistics.mean(values) if values else None)
+
+    if found := _rows(results, "morphology", names):
+        keys = "morphscore", "precision", "single_token_share"
+        rows = [(name, *(mean(own, key) for key in keys)) for name, own in found.items()]
+        title = f"Morphology: means over {len(found[rows[0][0] or ''])} languages"
+        show_table(title, ("tokenizer", "MorphScore>", "precision>", "one token>"), rows)
+
+
+def _syntax(results: Results, names: list[str]) -> None:
+    means = "tokens_per_name", "tokens_per_indent"
+    if rows := [
+        (name, row["text"], _share(row["aligned"]), *(row[k] and f"{row[k]:.2f}" for k in means))
+        for name, own in _rows(results, "syntax", names).items()
+        for row in own
+    ]:
+        columns = "tokenizer", "text", "lexemes aligned>", "tokens per name>", "per indent>"
+        show_table("Code syntax", columns, rows)
 
 
 def _digits(results: Results, names: list[str]) -> None:

@@ -54,10 +54,8 @@ def run(args: argparse.Namespace) -> None:
     check_target(args.out, args.force, MODEL, [path for _, path in entries])
     if algorithm.needs_development:
         options["development"] = _development(args)
-    sources: dict[str, list[str]] = defaultdict(list)
     mixed = algorithm.needs_development or any(name for name, _ in entries)
-    for name, path in entries:
-        sources[(name or Path(path).name.partition(".")[0]) if mixed else ""].append(path)
+    sources = flags.named_sources(args.files) if mixed else {"": args.files}
     corpora = {name: _count(paths, args, algorithm.resplits) for name, paths in sources.items()}
     corpus = bpetools.Corpus.mix(corpora) if mixed else corpora[""]
     tokenizer = algorithm.train(

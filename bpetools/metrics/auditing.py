@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from bpetools.corpus.corpus import Corpus
 from bpetools.errors import check_integer
 from bpetools.files import PathLike
+from bpetools.metrics.vocabulary import on_our_kernels, real_counts
 from bpetools.notices import gathering, warn_skipped
 from bpetools.pretokenize.custom import compile_pattern
 from bpetools.pretokenize.cutting import splittable
@@ -51,13 +53,13 @@ class Audit:
 
 def audit(
     tokenizer: AnyTokenizer,
-    texts: Iterable[str | bytes] | None = None,
+    texts: Iterable[str | bytes] | Corpus | None = None,
     *,
     files: PathLike | Iterable[PathLike] | None = None,
     rare: int = RARE,
     **reading: Any,
 ) -> Audit:
-    """Audit a vocabulary and, given `texts` or `files`, how much of it they use.
+    """Audit a vocabulary and, given `texts`, a `Corpus` or `files`, how much of it they use.
 
     `never` and `rare` are listed longest first: those are the likeliest glitch tokens. `reading`
     takes the settings in docs/input.md.
@@ -83,6 +85,8 @@ def audit(
     if texts is None and files is None:
         return found
     counts = np.zeros(len(tokens), np.int64)
+    if isinstance(texts, Corpus):
+        counts, texts = real_counts(on_our_kernels(tokenizer), texts)[0], None
     with gathering():
         for where, stream in _sources(texts, files, ReadOptions.of(reading)):
             for ids, weights in _encoded(tokenizer, stream, where):

@@ -12,6 +12,7 @@ RESAMPLES = 1000
 CONFIDENCE = 0.95
 
 _MOST_UNITS = 4096
+_BLOCKS = 100
 
 
 def units_of(lines: int, articles: np.ndarray | None) -> np.ndarray:
@@ -26,12 +27,24 @@ def units_of(lines: int, articles: np.ndarray | None) -> np.ndarray:
     return units * min(count, _MOST_UNITS) // count
 
 
+def blocks_of(bounds: np.ndarray) -> np.ndarray:
+    """The unit of each stretch of a text that is not parallel: neighbours, in blocks of like size.
+
+    What is empty joins the stretch before it, so that every unit has text.
+    """
+    filled = np.diff(bounds) > 0
+    blocks = np.arange(filled.sum())
+    if len(blocks) > _BLOCKS:
+        blocks = np.unique(bounds[:-1][filled] * _BLOCKS // bounds[-1], return_inverse=True)[1]
+    return blocks[np.maximum(filled.cumsum() - 1, 0)]
+
+
 def by_unit(tokens: np.ndarray, units: np.ndarray) -> np.ndarray:
     """Tokens per line added up to tokens per unit."""
     return np.bincount(units, tokens).astype(np.int64)
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=8)
 def _draws(units: int, resamples: int, seed: int) -> np.ndarray:
     """How often each resample holds each unit."""
     draw = np.random.default_rng(seed)

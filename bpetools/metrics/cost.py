@@ -19,6 +19,7 @@ class Transformer:
     tied: bool = False
     context_length: int = 4096
     layers: int | None = None  # by default, as many as have 12 · width² parameters each
+    packed: bool = False  # documents fill the context, whatever their lengths
 
     def __post_init__(self) -> None:
         for name in ("width", "parameters", "context_length"):
@@ -39,5 +40,7 @@ class Transformer:
 
     def attention_flops(self, tokens: Any, document_tokens: Any) -> Any:
         """6 · layers · d · n² for a document of n tokens, with n at most the context length."""
-        span = np.minimum(document_tokens, self.context_length)
+        span = (
+            self.context_length if self.packed else np.minimum(document_tokens, self.context_length)
+        )
         return 6.0 * self.depth * self.width * span * tokens

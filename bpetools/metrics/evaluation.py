@@ -1,27 +1,34 @@
 """The text that tokenizers are measured on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bpetools.errors import BpeToolsError
-from bpetools.metrics.bootstrap import Comparison
+from bpetools.metrics.bootstrap import Comparison, blocks_of, by_unit
+from bpetools.metrics.lexing import Lexemes, lex
 from bpetools.pretokenize.scripts import unspaced_share
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, match_sources, one_batch
+from bpetools.text import Batch, line_feeds, match_sources, one_batch
+from bpetools.text.morphemes import Morphemes
+from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 LOSSY = 0.001  # the share of a text's bytes that a tokenizer may lose and still be ranked
 
 _SAMPLE_BYTES = 1 << 16
+_FEW_DOCUMENTS = 20
 
 
 class Text:
     """Documents to measure on, and the facts about them that no tokenizer changes."""
 
-    def __init__(self, documents: Batch) -> None:
-        self.batch = documents
+    def __init__(
+        self, documents: Batch, articles: np.ndarray | None = None, syntax: str | None = None
+    ) -> None:
+        """`articles` are the units of parallel lines, and `syntax` is the language of code."""
+        self.batch, self.articles, self.syntax = documents, articles, syntax
         if not documents.data:
             raise BpeToolsError("there is no text to measure")
 
@@ -51,6 +58,37 @@ class Text:
     def characters(self) -> int:
         return count_characters(self.batch.data)
 
+    @cached_property
+    def lexemes(self) -> Lexemes:
+        return lex(self.batch, str(self.syntax))
+
+    @cached_property
+    def by_line(self) -> bool:
+        """Whether it has too few documents to resample, and more lines."""
+        documents = len(self.batch.offsets) - 1
+        few = self.articles is None and documents < _FEW_DOCUMENTS
+        return few and self.batch.data.count(b"\n") > documents
+
+    def usage(self, tokenizer: AnyTokenizer, sizes: Sequence[int] = ()) -> list[Usage]:
+        return tokenizer.usage(self.batch, sizes, self.by_line)
+
+    def unit_tokens(self, usage: Usage) -> np.ndarray:
+        """The tokens of each unit of resampling."""
+        return by_unit(usage.documents if usage.lines is None else usage.lines, self._units[0])
+
+    @property
+    def unit_bytes(self) -> np.ndarray:
+        return self._units[1]
+
+    @cached_property
+    def _units(self) -> tuple[np.ndarray, np.ndarray]:
+        """The unit of each document or line, and each unit's bytes."""
+        bounds = self.batch.offsets
+        if self.by_line:
+            bounds = np.concatenate([[0], line_feeds(self.batch.data) + 1, [self.size]])
+        units = blocks_of(bounds) if self.articles is None else self.articles
+        return units, by_unit(np.diff(bounds), units)
+
 
 Texts = Iterable[str | bytes] | Text
 
@@ -64,6 +102,7 @@ class Evaluation:
     comparison: Comparison
     context_length: int
     sources: list[str]
+    morphemes: dict[str, Morphemes]  # by language
 
     @cached_property
     def source_languages(self) -> dict[str, str]:

@@ -16,7 +16,10 @@ Row = dict[str, Any]
 FROM_USAGE = ("usage", "histogram", "curve")
 FROM_DOCUMENTS = ("documents", "sequences", "spans")
 OF_TEXT = ("text", "language", "content", *FROM_USAGE, *FROM_DOCUMENTS)
-NEEDS = ("tokenizer", "evaluation", "costs", "lost_share", "probe", "training", *OF_TEXT)
+NEEDS = (
+    "tokenizer", "evaluation", "costs", "lost_share", "probe", "training", "source_counts",
+    *OF_TEXT,
+)  # fmt: skip
 
 _TYPES = {
     "text": pa.string(),
@@ -24,8 +27,13 @@ _TYPES = {
     "real": pa.float64(),
     "flag": pa.bool_(),
     "ints": pa.list_(pa.int32()),
+    "counts": pa.list_(pa.int64()),
     "bytes": pa.list_(pa.binary()),
 }
+
+
+def ratio(part: Any, whole: Any) -> float | None:
+    return float(part / whole) if whole else None
 
 
 def schema(*groups: str) -> pa.Schema:
@@ -35,16 +43,17 @@ def schema(*groups: str) -> pa.Schema:
     )
 
 
-# Every row of every table starts with these.
+# Every row of every table has these.
 KEYS = schema(
     "text tokenizer mix", "int vocab_size", "text pretokenizer digit_policy algorithm", "int seed",
-    "text run",
+    "text run", "int budget",
 )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Metric(Component):
-    kind, reserved = "metric", ("mixes", "seeds", "warnings", "premiums")  # a study's other tables
+    kind = "metric"
+    reserved = ("mixes", "seeds", "budgets", "warnings", "premiums")  # a study's other tables
 
     needs: tuple[str, ...]
     columns: pa.Schema | None

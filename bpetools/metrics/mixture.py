@@ -1,6 +1,6 @@
 """What mix of text was a tokenizer trained on? (Hayase et al. 2024, Data Mixture Inference)"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from bpetools.tokenizer.tokenizer import Tokenizer
 
 MERGES = 1000
 PARTS = 4
-MUCH_SLACK = 0.05  # experiments/mixture/calibration.md
+MUCH_SLACK = 0.03  # from the simulation in experiments/mixture/crosscheck.md
 
 
 def plain_bpe(tokenizer: AnyTokenizer) -> Tokenizer:
@@ -37,6 +37,11 @@ def plain_bpe(tokenizer: AnyTokenizer) -> Tokenizer:
     else:
         return tokenizer
     raise BpeToolsError(f"only a plain BPE tokenizer shows its mix: {cause}")
+
+
+def check_candidates(sources: Sized) -> None:
+    if len(sources) < 2:
+        raise BpeToolsError("a mix is inferred among two or more candidate sources: give another")
 
 
 def infer_mix(
@@ -64,8 +69,7 @@ def infer_mix(
     """
     bpe, count = plain_bpe(tokenizer), check_integer("parts", parts, 1)
     check_sources(sources, bpe.splitting)
-    if len(sources) < 2:
-        raise BpeToolsError("a mix is inferred among two or more candidate sources: give another")
+    check_candidates(sources)
     pairs = first_merges(bpe, check_integer("merges", merges, 1))
     with progress.task("Inferring the mix", len(sources) + count + (count > 1)) as advance:
 
@@ -99,9 +103,9 @@ def infer_mix(
     shares, slack = np.array([one.shares for one in solutions]), solutions[0].slack
     if slack > MUCH_SLACK:
         message = (
-            f"the candidates explain the merges poorly, with a slack of {slack:.1%} where the right "
-            f"ones leave under {MUCH_SLACK:.0%}: a source is missing, or theirs is another kind of "
-            "text, or too little. A missing source's share goes to the nearest one offered"
+            f"the candidates explain the merges poorly, with a slack of {slack:.1%} where the "
+            f"right ones leave under {MUCH_SLACK:.0%}: a source is missing, or their text is of "
+            "another kind, or too short. A missing source's share goes to the nearest one offered"
         )
         warn("", message, "inference")
     nothing = pa.nulls(len(sources), pa.float64())

@@ -187,31 +187,7 @@ def _units(costs: Mapping[str, Cost]) -> list[Row]:
     return [{"language": name, "tokens": cost.units} for name, cost in costs.items()]
 
 
-def difference_table(
-    first: Mapping[str, np.ndarray],
-    second: Mapping[str, np.ndarray],
-    how: Comparison,
-    sources: Collection[str] = (),
-) -> pa.Table:
-    """Each measure of the first tokenizer's tokens per unit, less the second's and over it."""
-    ones, others = (
-        measures(units, how, sources)
-        | {("tokens", name): own for name, own in zip(units, how.totals(units).T, strict=True)}
-        for units in (first, second)
-    )
-    names = "first", "second", "difference", "low", "high", "ratio", "ratio_low", "ratio_high"
-    rows = []
-    for (measure, language), values in ones.items():
-        other = others[measure, language]
-        ratio = interval(values / other) if other.all() else [None] * 3
-        figures = values[0], other[0], *interval(values - other), *ratio
-        rows.append(
-            {"measure": measure, "language": language, **dict(zip(names, figures, strict=True))}
-        )
-    return pa.Table.from_pylist(rows)
-
-
-def _costs(
+def costs_of(
     tokenizer: AnyTokenizer, parallel: Mapping[str, Texts], articles: Any
 ) -> dict[str, Cost]:
     texts = {name: Text.of(lines) for name, lines in parallel.items()}
@@ -227,11 +203,13 @@ def _costs(
     }
 
 
-def _comparison(
-    parallel: Collection[str], reference: str | None, resamples: int, seed: int
+def comparison_of(
+    parallel: Collection[str] | None, reference: str | None, resamples: int, seed: int
 ) -> Comparison:
     count, start = check_integer("resamples", resamples, 1), check_integer("seed", seed, 0)
-    return Comparison(choose_reference(reference, parallel), count, start)
+    return Comparison(
+        "" if parallel is None else choose_reference(reference, parallel), count, start
+    )
 
 
 def inflation(
@@ -251,8 +229,8 @@ def inflation(
     >>> table["tokens"].to_pylist(), round(table["premium"][1].as_py(), 2)
     ([3, 8], 2.67)
     """
-    how = _comparison(parallel, reference, resamples, seed)
-    return pa.Table.from_pylist(inflation_rows(_costs(tokenizer, parallel, articles), how))
+    how = comparison_of(parallel, reference, resamples, seed)
+    return pa.Table.from_pylist(inflation_rows(costs_of(tokenizer, parallel, articles), how))
 
 
 def fairness(
@@ -271,38 +249,9 @@ def fairness(
     >>> row["worst_language"], row["total_tokens"], round(row["gini"], 3)
     ('deu', 11, 0.227)
     """
-    how = _comparison(parallel, reference, resamples, seed)
+    how = comparison_of(parallel, reference, resamples, seed)
     trained = match_sources([sources] if isinstance(sources, str) else sources, parallel).values()
-    return fairness_row(_costs(tokenizer, parallel, articles), how, trained)
-
-
-def difference(
-    first: AnyTokenizer,
-    second: AnyTokenizer,
-    parallel: Mapping[str, Texts],
-    reference: str | None = None,
-    *,
-    articles: Sequence[Any] | np.ndarray | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-) -> pa.Table:
-    """Gini, total tokens, and each language's premium and tokens: one tokenizer's less another's.
-
-    Each has a paired interval, for the difference and for the ratio. A premium also falls when the
-    reference gets dearer, so only the rows of `tokens` say whether a language got cheaper.
-
-    >>> lines = {"eng": ["hug", "pug"], "deu": ["Kuss", "Mops"]}
-    >>> row = difference(tokenizer, tokenizer.truncate(256), lines).to_pylist()[-2]
-    >>> row["measure"], row["language"], row["first"], row["second"], row["ratio"]
-    ('tokens', 'eng', 3.0, 6.0, 0.5)
-    """
-    how = _comparison(parallel, reference, resamples, seed)
-    texts = {name: Text.of(lines) for name, lines in parallel.items()}
-    ones, others = (
-        {name: cost.units for name, cost in _costs(tokenizer, texts, articles).items()}
-        for tokenizer in (first, second)
-    )
-    return difference_table(ones, others, how)
+    return fairness_row(costs_of(tokenizer, parallel, articles), how, trained)
 
 
 def fairness_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[str, str, str]:

@@ -6,7 +6,7 @@ to 1 and slacks v ≥ 0 with the least sum, such that for every step and pair
     a · c(t, winner) + v(t) + v(p) ≥ a · c(t, p).
 
 Few of those constraints bind. So it solves, adds some that are broken, and repeats until none is.
-Each round adds at most one for each step and each pair, since one slack would mend all that share it.
+A round adds at most one for each step and each pair, as one slack would mend all that share it.
 """
 
 from collections.abc import Sequence

@@ -1,9 +1,9 @@
 """Running metrics on a tokenizer and its smaller sizes, with the work that they share done once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.metrics import numbers
 from bpetools.metrics.evaluation import Evaluation, Text
 from bpetools.metrics.metric import FROM_USAGE, OF_TEXT, Metric, Row
+from bpetools.metrics.owners import SourceCounts
 from bpetools.metrics.premiums import Cost
 from bpetools.metrics.sequence import curve_of
 from bpetools.metrics.vocabulary import TrainingCounts, training_counts
@@ -34,6 +35,12 @@ class Subject:
         self.costs: dict[str, Cost] = {}  # of each parallel language
         self.lost_share = 0.0  # of the text that loses most
         self.training: TrainingCounts | None = None  # None for a baseline
+        self.count_sources: Callable[[], SourceCounts | None] = lambda: None
+
+    @cached_property
+    def source_counts(self) -> SourceCounts | None:
+        """None where the sources cannot be split as the tokenizer splits."""
+        return self.count_sources()
 
     @cached_property
     def probe(self) -> numbers.Probe:
@@ -66,6 +73,7 @@ class Trained(NamedTuple):
     nested: bool
     mix: Corpus
     unrepeated: Corpus | None  # the mix's text with each source once, if its sample repeats any
+    whole: bool  # the mix has all the words of its sources
 
 
 class Scores:
@@ -76,14 +84,26 @@ class Scores:
         self.rows: dict[str, list[Row]] = defaultdict(list)
         self.whole_tables: dict[str, list[pa.Table]] = defaultdict(list)
 
-    def score(self, tokenizers: dict[int, AnyTokenizer], trained: Trained | None = None) -> None:
+    def score(
+        self,
+        tokenizers: dict[int, AnyTokenizer],
+        count_sources: Callable[[Any], SourceCounts | None],
+        trained: Trained | None = None,
+    ) -> None:
         """Score one training's tokenizers by ascending size, or a baseline. They are taken out."""
         sizes = list(tokenizers)
         subjects = [Subject(tokenizers.pop(size), size, self.evaluation) for size in sizes]
         largest = subjects[-1].tokenizer
         curved = sizes if trained and trained.nested else None
+        known = {}
+        if self._wanted("source_counts") and (found := count_sources(largest)):
+            known = dict(zip(found.names, found.counts, strict=True))
+            subjects[-1].source_counts = found
+            for one in subjects[:-1]:
+                one.count_sources = partial(found.at, largest, one.size)
         if trained and self._wanted("training"):
-            counts = training_counts(trained.largest, sizes, trained.mix, trained.unrepeated)
+            texts = trained.mix, trained.unrepeated, known if trained.whole else {}
+            counts = training_counts(trained.largest, sizes, *texts)
             for one, own in zip(subjects, counts, strict=True):
                 one.training = own
         if self._wanted("costs", "lost_share", *FROM_USAGE):
@@ -108,7 +128,7 @@ class Scores:
         self, largest: AnyTokenizer, sizes: list[int], trained: Trained | None
     ) -> Iterator[tuple[str, str | None, Text | None, list[Usage]]]:
         for name, (content, language) in self.evaluation.named().items():
-            yield name, language, content, largest.usage(content.batch, sizes)
+            yield name, language, content, content.usage(largest, sizes)
         if trained and not self.evaluation.named():
             for name, source in trained.mix.sources.items():
                 counts = largest.sizes.histograms(trained.largest.count_tokens(source), sizes)

@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from bpetools.errors import check_integer
+from bpetools.metrics.bootstrap import Comparison, interval
 from bpetools.metrics.evaluation import LOSSY, Evaluation, Text, Texts
 from bpetools.metrics.metric import Row, register_metric, schema
+from bpetools.metrics.premiums import comparison_of
 from bpetools.text.languages import has_spaces
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
@@ -73,17 +75,28 @@ def length_figures(text: Text, usage: Usage, context_length: int, spaces: bool) 
     }
 
 
+def _rate_interval(text: Text, usage: Usage, how: Comparison) -> Row:
+    sizes, tokens = how.totals({"bytes": text.unit_bytes, "tokens": text.unit_tokens(usage)}).T
+    low = high = None
+    if len(text.unit_bytes) > 1 and tokens.all():
+        _, low, high = interval(sizes / tokens).tolist()
+    return {"bytes_per_token_low": low, "bytes_per_token_high": high}
+
+
 def length(
     tokenizer: AnyTokenizer,
     texts: Texts,
     *,
     context_length: int = CONTEXT_LENGTH,
     spaces: bool | None = None,
+    resamples: int | None = None,
+    seed: int = 0,
 ) -> Row:
     """The columns of the `length` table for these documents.
 
     Fertility is None for a script that is written without spaces. `spaces` says whether the text
-    has them between its words; by default its letters tell.
+    has them between its words; by default its letters tell. With `resamples`, bytes per token gets
+    its interval.
 
     >>> figures = length(tokenizer, ["hug", "pugs"])  # hug; p ug s
     >>> figures["tokens"], figures["bytes_per_token"], figures["fertility"]
@@ -91,7 +104,10 @@ def length(
     """
     text, window = Text.of(texts), check_integer("context_length", context_length, 1)
     spaces = text.has_spaces if spaces is None else spaces
-    return length_figures(text, tokenizer.usage(text.batch)[0], window, spaces)
+    row = length_figures(text, usage := text.usage(tokenizer)[0], window, spaces)
+    if resamples is not None:
+        row |= _rate_interval(text, usage, comparison_of(None, None, resamples, seed))
+    return row
 
 
 @register_metric(
@@ -109,7 +125,7 @@ def length(
         "int context_length",
         "real fit_share",
         "flag lossy",
-        "real lost_share",
+        "real lost_share bytes_per_token_low bytes_per_token_high",
     ),
 )
 def _length(
@@ -119,7 +135,19 @@ def _length(
         return {"kind": "training", "lossy": False, "lost_share": 0.0} | vocabulary_figures(usage)
     spaces = has_spaces(language or name) and text.has_spaces
     figures = length_figures(text, usage, evaluation.context_length, spaces)
+    figures |= _rate_interval(text, usage, evaluation.comparison)
     return {"kind": "parallel" if language else "text"} | figures
+
+
+@register_metric(
+    "text_units",
+    needs=("language", "content", "usage"),
+    columns=schema("text text", "counts tokens bytes"),
+)
+def _text_units(language: str | None, text: Text | None, usage: Usage) -> list[Row]:
+    if language or not text:
+        return []
+    return [{"tokens": text.unit_tokens(usage), "bytes": text.unit_bytes}]
 
 
 def _curve_sizes(tokenizer: AnyTokenizer, also: Iterable[int] = ()) -> np.ndarray:

@@ -1,12 +1,13 @@
 """What did training put in a vocabulary: which tokens are rare, and who chose the merges?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bpetools.corpus.corpus import Corpus
+from bpetools.errors import BpeToolsError
 from bpetools.metrics.evaluation import LOSSY, Evaluation, Text, Texts
 from bpetools.metrics.metric import Row, register_metric, schema
 from bpetools.text import match_sources
@@ -24,24 +25,55 @@ class TrainingCounts(NamedTuple):
     real: np.ndarray  # on their text as it is
 
 
+def on_our_kernels(tokenizer: AnyTokenizer) -> Tokenizer:
+    if not isinstance(tokenizer, Tokenizer):
+        raise BpeToolsError(
+            f"counted words need a tokenizer that bpetools.load or bpetools.train gave, not "
+            f"{tokenizer!r:.80}"
+        )
+    return tokenizer
+
+
+def merged_tokens(tokenizer: Tokenizer) -> np.ndarray:
+    return np.flatnonzero(np.bincount(tokenizer.merged_ids))
+
+
+def real_counts(tokenizer: Tokenizer, corpus: Corpus) -> tuple[np.ndarray, int]:
+    """The histogram and the bytes of a corpus's text as it is, without a mix's weights."""
+    if not corpus.sources:
+        return tokenizer.count_tokens(corpus) // corpus.scale, corpus.size
+    counts, sizes = zip(*(real_counts(tokenizer, c) for c in corpus.sources.values()), strict=True)
+    return np.sum(counts, axis=0), sum(sizes)
+
+
 def training_counts(
-    tokenizer: Tokenizer, sizes: Sequence[int], corpus: Corpus, unrepeated: Corpus | None = None
+    tokenizer: Tokenizer,
+    sizes: Sequence[int],
+    corpus: Corpus,
+    unrepeated: Corpus | None = None,
+    known: Mapping[str, np.ndarray] | None = None,
 ) -> list[TrainingCounts]:
-    """At each size. `unrepeated` is the real text, if the corpus is a sample that repeats some."""
-    weighted, real = _histograms(tokenizer, corpus)
+    """At each size. `unrepeated` is the real text, if the corpus is a sample that repeats some.
+
+    `known` are the histograms of those of its sources that have been encoded already.
+    """
+    weighted, real = _histograms(tokenizer, corpus, known or {})
     real = real if unrepeated is None else tokenizer.count_tokens(unrepeated)
-    by_size = zip(
-        *(tokenizer.sizes.histograms(one, sizes) for one in (weighted, real)), strict=True
-    )
+    by_size = tokenizer.sizes.histograms(np.array([weighted, real]), sizes)
     return [TrainingCounts(one / corpus.scale, plain) for one, plain in by_size]
 
 
-def _histograms(tokenizer: Tokenizer, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+def _histograms(
+    tokenizer: Tokenizer, corpus: Corpus, known: Mapping[str, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     """In the corpus's weights, and without them."""
     if not corpus.sources:
         histogram = tokenizer.count_tokens(corpus)
         return histogram, histogram // corpus.scale
-    parts = {name: _histograms(tokenizer, source) for name, source in corpus.sources.items()}
+    parts = {
+        name: (known[name], known[name]) if name in known else _histograms(tokenizer, source, {})
+        for name, source in corpus.sources.items()
+    }
     weighted = [factor * parts[name][0] for name, factor in corpus.multipliers.items()]
     mixed = np.sum(weighted, axis=0) if weighted else tokenizer.count_tokens(corpus)
     return mixed, np.sum([real for _, real in parts.values()], axis=0)
@@ -64,7 +96,7 @@ def _histograms(tokenizer: Tokenizer, corpus: Corpus) -> tuple[np.ndarray, np.nd
 def _facts(tokenizer: Tokenizer, lost_share: float, counts: TrainingCounts | None) -> Row:
     row = {"actual_vocab_size": tokenizer.vocab_size, "lossy": lost_share > LOSSY}
     if counts:
-        weighted, real = (one[np.unique(tokenizer.merged_ids)] for one in counts)
+        weighted, real = (one[merged_tokens(tokenizer)] for one in counts)
         row["unused_tokens"], row["rare_tokens"] = (weighted == 0).sum(), (weighted < RARE).sum()
         row["unweighted_rare_tokens"] = (real < RARE).sum()
     return row | {"lost_share": lost_share}
@@ -80,7 +112,7 @@ def _rarest(
 ) -> list[Row]:
     if counts is None:
         return []
-    (weighted, real), merged = counts, np.unique(tokenizer.merged_ids)
+    (weighted, real), merged = counts, merged_tokens(tokenizer)
     total = max(float(weighted.sum()), 1e-300)
     return [
         {

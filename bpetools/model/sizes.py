@@ -102,11 +102,12 @@ class Sizes:
         return replace(smaller, **{name: getattr(model, name) for name in settings})
 
     def histograms(self, histogram: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
-        """The histogram at each of some ascending sizes, from that at the model's own."""
+        """The histogram (or rows of them) at each of some ascending sizes, from the model's own."""
         found, counts, end = [], histogram.copy(), len(self.model.merges)
         for size, first in zip(sizes[::-1], self.merges_at(sizes)[::-1], strict=True):
-            hand_down(counts, self.model.merges[first:end].ravel(), self.model.results[first:end])
-            found.append(counts[self.kept(size)])
+            for row in np.atleast_2d(counts):
+                hand_down(row, self.model.merges[first:end].ravel(), self.model.results[first:end])
+            found.append(counts.take(self.kept(size), axis=-1))
             end = first
         return found[::-1]
 

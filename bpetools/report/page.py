@@ -18,6 +18,7 @@ from bpetools.tokenizer.display import printable
 
 _SCRIPTS = ("common.js", "tables.js", "charts.js", "samples.js", "report.js")
 _STATIC_TABLES = ("tokenizers", "fairness", "mixes", "seeds", "parity_merges")
+_QUESTIONS = ("ownership", "budgets", "morphology", "syntax")
 _BROWSED = {
     "length": "text tokens bytes_per_token fertility utilisation split_character_rate",
     "inflation": "language training_share tokens premium premium_low premium_high floor "
@@ -46,7 +47,9 @@ def report_page(
         warnings=_impersonal(view.table("warnings")["message"].to_pylist()),
         images={name: (encoded(svg), caption) for name, (svg, caption) in images.items()},
         tables={
-            name: _cells(tables[name]) for name in (*_STATIC_TABLES, *view.added) if name in tables
+            name: _cells(tables[name])
+            for name in (*_STATIC_TABLES, *_QUESTIONS, *view.added)
+            if name in tables
         },
         inputs=_inputs(_impersonal(manifest["inputs"])),
         config=tomli_w.dumps(_impersonal(manifest["config"])),

@@ -14,6 +14,13 @@ _COLUMNS = {
     "mixes": "run source source_bytes target_share share weight",
     "seeds": "tokenizer measure text seeds mean training_sd evaluation_sd lowest highest",
     "parity_merges": "tokenizer source language merges share",
+    "ownership": "tokenizer source owned_tokens owned_share rare_owned_tokens shared_tokens "
+    "unused_tokens",
+    "budgets": "tokenizer budget vocab_size tokens token_ratio shared jaccard weighted_jaccard",
+    "morphology": "tokenizer language words morphscore precision single_token_share "
+    "morphscore_space precision_space single_token_share_space lossy",
+    "syntax": "tokenizer text aligned aligned_names aligned_keywords aligned_operators "
+    "aligned_numbers tokens_per_name tokens_per_indent",
 }
 
 
@@ -22,7 +29,9 @@ def main_tables(view: View) -> dict[str, pa.Table]:
     tables = {name: view.table(name).select(names.split()) for name, names in _COLUMNS.items()}
     tables |= {name: view.table(name).drop_columns(KEYS.names[1:]) for name in view.added}
     for name in (
-        name for name in ("digits", *view.added) if "lossy" not in tables[name].column_names
+        name
+        for name in ("digits", "syntax", *view.added)
+        if "lossy" not in tables[name].column_names
     ):
         flags = [
             one in view.tokenizers and view.lossy(one)

@@ -19,7 +19,7 @@ MODEL = Transformer(width=2048, parameters=1_000_000_000)  # the example that co
 FEATURED = 8  # the runs that get a colour of their own
 DIGIT_CUTS = ("1234", "123|4", "12|34", "12|3|4", "1|234", "1|23|4", "1|2|34", "1|2|3|4")
 
-_UNREAD = ("units", "rare_tokens")
+_UNREAD = ("units", "text_units", "rare_tokens", "token_counts")
 _POINTS_PER_DOUBLING = 4
 _SETTINGS = ("mix", "pretokenizer", "digit_policy", "algorithm", "baseline")
 

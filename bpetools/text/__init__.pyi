@@ -1,4 +1,4 @@
-from .batch import BATCH_BYTES, Batch, batch_of, utf8
+from .batch import BATCH_BYTES, Batch, batch_of, line_feeds, utf8
 from .languages import find_language, match_sources
 from .options import ReadOptions
 from .parallel.sets import ParallelSet, read_parallel
@@ -24,7 +24,8 @@ from .storage.paths import (
 __all__ = [
     "BATCH_BYTES", "Batch", "ParallelSet", "ReadOptions", "Shard", "batch_of", "batches",
     "check_several", "creating", "decode_whole", "file_size", "find_language", "fingerprint",
-    "is_pipe", "is_url", "locate", "match_sources", "one_batch", "opened", "parse_bytes",
-    "parse_count", "parse_json", "parse_share", "read", "read_documents", "read_parallel",
-    "read_shard", "read_small", "remove", "resolve", "resolve_corpus", "shards", "shown", "utf8",
+    "is_pipe", "is_url", "line_feeds", "locate", "match_sources", "one_batch", "opened",
+    "parse_bytes", "parse_count", "parse_json", "parse_share", "read", "read_documents",
+    "read_parallel", "read_shard", "read_small", "remove", "resolve", "resolve_corpus", "shards",
+    "shown", "utf8",
 ]  # fmt: skip

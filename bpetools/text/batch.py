@@ -46,6 +46,10 @@ def batch_of(documents: Sequence[bytes]) -> Batch:
     return Batch(b"".join(documents), offsets)
 
 
+def line_feeds(data: bytes | np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+
+
 def spans(offsets: np.ndarray) -> Iterator[tuple[int, int]]:
     """Ranges of documents of up to BATCH_BYTES together. A longer document is on its own."""
     first = 0

@@ -40,6 +40,12 @@ def parse_bytes(value: object) -> int:
     return int(number * _BYTE_UNITS[unit])
 
 
+def written_bytes(size: int) -> str:
+    """Exactly, as `parse_bytes` reads it: 1500000 is `1500kB`."""
+    units = (unit for unit in ("TB", "GB", "MB", "kB", "B") if not size % _BYTE_UNITS[unit.lower()])
+    return f"{size // _BYTE_UNITS[(unit := next(units)).lower()]}{unit}"
+
+
 def parse_share(value: object) -> float:
     """A share that is not negative: 0.9 or "90%". It may pass 1, as shares are relative."""
     written = value

@@ -3,6 +3,7 @@
 import html
 from typing import Any
 
+from bpetools.model.model import Model
 from bpetools.pretokenize.unicode import as_text, category
 
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -23,6 +24,29 @@ def printable(text: bytes | str) -> str:
     r"""Text with control characters escaped, and any byte that is part of a character as `\xe2`."""
     decoded = as_text(text) if isinstance(text, bytes) else text
     return decoded if decoded.isprintable() else "".join(map(_shown, decoded))
+
+
+def shown_token(model: Model, token: int, text: bytes) -> str:
+    marker = model.alphabet.end_of_word
+    return printable(text) + (marker if marker and model.vocabulary.ends_word[token] else "")
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    first, last = (
+        "  ".join(f"‹{shown_token(model, token, model.token(token))[:40]}›" for token in tokens)
+        for tokens in (model.results[:8], model.results[-8:])
+    )
+    return {
+        "Vocabulary": f"{model.size:,} tokens, {len(model.merges):,} merges",
+        "Algorithm": model.training.get("algorithm", "imported"),
+        "Alphabet": model.alphabet.kind,
+        "Pre-tokenizer": model.pretokenizer.name,
+        "Digits": model.pretokenizer.digits,
+        "Normalizer": ", ".join(model.pretokenizer.normalizers) or "none",
+        "Special tokens": len(model.special_ids),
+        "First merges": first,
+        "Last merges": last,
+    }
 
 
 def facts_html(title: str, facts: dict[str, Any]) -> str:

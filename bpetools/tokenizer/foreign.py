@@ -10,7 +10,7 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.formats.libraries import HuggingFace, SentencePiece, Spans
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, check_several, utf8
+from bpetools.text import Batch, check_several, line_feeds, utf8
 from bpetools.tokenizer.display import printable
 from bpetools.tokenizer.encoded import EncodedBatch
 from bpetools.tokenizer.losses import lost_characters, lost_whitespace
@@ -122,11 +122,17 @@ class ForeignTokenizer(AnyTokenizer):
     def spell(self, text: bytes, ids: list[int]) -> list[bytes]:
         return [text[start:end] for start, end in pairwise([0, *self.token_ends([text])[0]])]
 
-    def usage(self, batch: Batch, sizes: Sequence[int] = ()) -> list[Usage]:
+    def usage(self, batch: Batch, sizes: Sequence[int] = (), lines: bool = False) -> list[Usage]:
         encoded, size = self.encode_batch(documents := batch.documents()), len(batch.data)
         histogram = np.bincount(encoded.ids, minlength=self.vocab_size)
         lost_share = int(self._losses(documents, encoded).sum()) / max(size, 1)
-        return [Usage(size, histogram, encoded.lengths, lost_share=lost_share)]
+        by_line = self._tokens_by_line(batch) if lines else None
+        return [Usage(size, histogram, encoded.lengths, lost_share=lost_share, lines=by_line)]
+
+    def _tokens_by_line(self, batch: Batch) -> np.ndarray:
+        feeds, ends = line_feeds(batch.data), self.token_ends(batch)
+        lasts = ends.ids + np.repeat(batch.offsets[:-1], ends.lengths) - 1
+        return np.bincount(feeds.searchsorted(lasts), minlength=len(feeds) + 1)
 
     def _losses(self, texts: Sequence[str | bytes], encoded: EncodedBatch) -> np.ndarray:
         """Two rows, of each text's lost bytes: of characters, and of whitespace."""

@@ -12,8 +12,8 @@ from bpetools.kernels.vocabulary import sum_by_text
 from bpetools.model.model import Model
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.cutting import splittable
-from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text import Batch, batches
+from bpetools.pretokenize.pretokenizer import Pieces, Pretokenizer
+from bpetools.text import Batch, batches, line_feeds
 from bpetools.tokenizer.engine import Engine
 from bpetools.tokenizer.protocol import Usage
 
@@ -21,10 +21,13 @@ _WORDS_AT_ONCE = 1 << 16
 _SEPARATORS = list(b" \r\n")  # subword-nmt's
 
 
-def usage_at(engine: Engine, text: Batch, smaller: Sizes, sizes: Sequence[int]) -> list[Usage]:
+def usage_at(
+    engine: Engine, text: Batch, smaller: Sizes, sizes: Sequence[int], by_line: bool
+) -> list[Usage]:
     model, size = engine.model, len(text.data)
-    histogram, pieces, wide, lost, first = np.zeros(model.size, np.int64), 0, 0, 0, 0
+    histogram, pieces, wide, lost, first, line = np.zeros(model.size, np.int64), 0, 0, 0, 0, 0
     documents = np.zeros((len(sizes), len(text.offsets) - 1), np.int64)
+    lines = np.zeros((len(sizes), text.data.count(b"\n") + 1 if by_line else 0), np.int64)
     lengths, separators = list(map(smaller.token_lengths, sizes)), None
     if model.sweep and model.pretokenizer.patterns == ("spaces",):
         # subword-nmt has no tokens for spaces: we keep them only for `decode`.
@@ -32,10 +35,13 @@ def usage_at(engine: Engine, text: Batch, smaller: Sizes, sizes: Sequence[int]) 
         lengths = [one * ~separators for one in lengths]
     for batch in splittable(model.pretokenizer, [text], "text"):
         split = model.pretokenizer.split(batch, False)
-        ids, offsets = engine.encode_pieces(split)
+        ids, marks = engine.encode_pieces(_with_lines(split) if by_line else split)
+        offsets, line_offsets = np.split(marks, [len(split.documents)])
         histogram += np.bincount(ids, minlength=model.size)
-        for row, one in zip(documents, lengths, strict=True):
-            sum_by_text(one, ids, offsets, row[first:])
+        for one, per_document, per_line in zip(lengths, documents, lines, strict=True):
+            sum_by_text(one, ids, offsets, per_document[first:])
+            sum_by_text(one, ids, line_offsets, per_line[line:])
+        line += max(len(line_offsets) - 2, 0)
         first += len(offsets) - 1 - batch.unfinished
         pieces += len(split.bounds) - 1 + (len(split.added.numbers) if split.added else 0)
         wide += int(np.count_nonzero(split.text >= 0xC0))
@@ -46,10 +52,25 @@ def usage_at(engine: Engine, text: Batch, smaller: Sizes, sizes: Sequence[int]) 
             pieces, lost = pieces - runs, lost + int(separators[ids].sum()) - runs
             histogram[separators] = 0
     found = []
-    for at, counts, row in zip(sizes, smaller.histograms(histogram, sizes), documents, strict=True):
+    histograms, lost_share = smaller.histograms(histogram, sizes), min(lost / max(size, 1), 1.0)
+    for at, counts, row, per_line in zip(sizes, histograms, documents, lines, strict=True):
         split_share = int(counts @ model.cuts_character[smaller.kept(at)]) / wide if wide else None
-        found.append(Usage(size, counts, row, pieces, split_share, min(lost / max(size, 1), 1.0)))
+        own = per_line if by_line else None
+        found.append(Usage(size, counts, row, pieces, split_share, lost_share, own))
     return found
+
+
+def _with_lines(split: Pieces) -> Pieces:
+    """The starts of lines, listed after those of documents. A piece is of the line where it starts.
+
+    No token spans two pieces, so a line has the same tokens whichever size they follow from.
+    """
+    starts = split.bounds.searchsorted(line_feeds(split.text[: split.bounds[-1]]), "right")
+    marks = np.concatenate([split.documents, [0], starts, [len(split.bounds) - 1]])
+    if added := split.added:
+        before = added.documents, [0], added.pieces.searchsorted(starts), [len(added.numbers)]
+        added = added._replace(documents=np.concatenate(before))
+    return split._replace(documents=marks, added=added)
 
 
 def check_split(corpus: Corpus, splitting: Pretokenizer, what: str = "the corpus") -> None:

@@ -22,6 +22,7 @@ class Usage(NamedTuple):
     pieces: int | None = None  # None where another library does the splitting
     split_share: float | None = None  # of the multi-byte characters, if there are any
     lost_share: float = 0.0  # of the bytes, which were dropped or became an unknown token
+    lines: np.ndarray | None = None  # if asked for: the tokens between each line feed and the next
 
     @property
     def tokens(self) -> int:
@@ -64,7 +65,7 @@ class AnyTokenizer(ABC):
         """The text of each of a text's tokens."""
 
     @abstractmethod
-    def usage(self, batch: Batch, sizes: Sequence[int] = ()) -> list[Usage]:
+    def usage(self, batch: Batch, sizes: Sequence[int] = (), lines: bool = False) -> list[Usage]:
         """The usage at its own size, or from one encoding at each of these smaller ones."""
 
     @property

@@ -23,7 +23,7 @@ from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, batch_of, batches, one_batch, parse_json, utf8
 from bpetools.tokenizer import measuring
-from bpetools.tokenizer.display import facts_html, printable
+from bpetools.tokenizer.display import facts_html, model_facts, printable, shown_token
 from bpetools.tokenizer.encoded import EncodedBatch, Part
 from bpetools.tokenizer.engine import Dropout, Engine
 from bpetools.tokenizer.offsets import byte_offsets, character_offsets, token_ends
@@ -82,6 +82,11 @@ class Tokenizer(AnyTokenizer):
     def merged_ids(self) -> np.ndarray:
         """The ID that each merge makes."""
         return read_only(self._model.results)
+
+    @property
+    def token_sizes(self) -> np.ndarray:
+        """Each ID's bytes."""
+        return read_only(self._model.lengths)
 
     @property
     def counts(self) -> np.ndarray | None:
@@ -158,9 +163,11 @@ class Tokenizer(AnyTokenizer):
         >>> print(tokenizer.token_text(10), tokenizer.token_text(0xE2))
         \n \xe2
         """
-        text = printable(self.token_bytes(token))
-        ends_word = self._model.vocabulary.ends_word[token]
-        return text + (self._model.alphabet.end_of_word or "") if ends_word else text
+        return shown_token(self._model, token, self.token_bytes(token))
+
+    def token_texts(self) -> list[str | None]:
+        """`token_text` of every ID, or None where it has no token."""
+        return [shown_token(self._model, *entry) or None for entry in enumerate(self.tokens())]
 
     def pieces(self, text: str | bytes) -> list[bytes]:
         """The text as the pre-tokenizer cuts it, before any merge. No token spans two pieces.
@@ -310,8 +317,9 @@ class Tokenizer(AnyTokenizer):
     def spell(self, text: bytes, ids: list[int]) -> list[bytes]:
         return list(map(self._model.token, ids))
 
-    def usage(self, batch: Batch, sizes: Sequence[int] = ()) -> list[Usage]:
-        return measuring.usage_at(self._engine, batch, self.sizes, sizes or [self.vocab_size])
+    def usage(self, batch: Batch, sizes: Sequence[int] = (), lines: bool = False) -> list[Usage]:
+        sizes = sizes or [self.vocab_size]
+        return measuring.usage_at(self._engine, batch, self.sizes, sizes, lines)
 
     def count_tokens(self, corpus: Corpus) -> np.ndarray:
         """How often each ID is emitted on a corpus's words, in the corpus's weights."""
@@ -367,23 +375,7 @@ class Tokenizer(AnyTokenizer):
         return f"<Tokenizer: {sizes}, {printable(self.pretokenizer)}, digits {self.digits}>"
 
     def _repr_html_(self) -> str:
-        model = self._model
-        first, last = (
-            "  ".join(f"‹{self.token_text(token)[:40]}›" for token in tokens)
-            for tokens in (model.results[:8], model.results[-8:])
-        )
-        facts = {
-            "Vocabulary": f"{self.vocab_size:,} tokens, {len(self.merges):,} merges",
-            "Algorithm": model.training.get("algorithm", "imported"),
-            "Alphabet": model.alphabet.kind,
-            "Pre-tokenizer": self.pretokenizer,
-            "Digits": self.digits,
-            "Normalizer": ", ".join(model.pretokenizer.normalizers) or "none",
-            "Special tokens": len(self.special_tokens),
-            "First merges": first,
-            "Last merges": last,
-        }
-        return facts_html("Tokenizer", facts)
+        return facts_html("Tokenizer", model_facts(self._model))
 
 
 def _as_bytes(text: str | bytes) -> bytes:

@@ -5,21 +5,21 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from bpetools.report.plots import digits, fairness, sizes
+from bpetools.report.plots import digits, fairness, sizes, vocabulary
 from bpetools.report.plots.style import Plot, styled
 from bpetools.report.view import View
 
-_ALWAYS = {
-    "vocabulary_size": sizes.vocabulary_size,
-    "embedding_cost": sizes.embedding_cost,
-    "digit_map": digits.digit_map,
-    "digit_lengths": digits.digit_lengths,
-}
-_WITH_PARALLEL_TEXT = {
-    "premiums": fairness.premiums,
-    "premium_map": fairness.premium_map,
-    "premium_causes": fairness.premium_causes,
-    "frontier": fairness.frontier,
+_FIGURES = {  # each after the table that it needs rows in
+    "vocabulary_size": ("length", sizes.vocabulary_size),
+    "embedding_cost": ("length", sizes.embedding_cost),
+    "digit_map": ("length", digits.digit_map),
+    "digit_lengths": ("length", digits.digit_lengths),
+    "premiums": ("fairness", fairness.premiums),
+    "premium_map": ("fairness", fairness.premium_map),
+    "premium_causes": ("fairness", fairness.premium_causes),
+    "frontier": ("fairness", fairness.frontier),
+    "ownership": ("ownership", vocabulary.ownership),
+    "budget": ("budgets", vocabulary.budget),
 }
 # Without dates, the same results give the same files.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -30,9 +30,8 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 
 def draw(view: View) -> dict[str, Plot]:
-    makers = _ALWAYS | (_WITH_PARALLEL_TEXT if view.fairness else {})
     with styled():
-        return {name: make(view) for name, make in makers.items()}
+        return {name: make(view) for name, (table, make) in _FIGURES.items() if view.table(table)}
 
 
 def render(figure: Figure) -> dict[str, bytes]:

@@ -50,7 +50,9 @@ class Study(NamedTuple):
         """The config with its defaults filled in and its paths absolute."""
         whole = self.config.model_dump(exclude_none=True)
         evaluate = whole["evaluate"]
-        sets = [evaluate[key] for key in ("parallel", "development") if key in evaluate]
+        sets = [
+            evaluate[key] for key in ("parallel", "development", "morphology") if key in evaluate
+        ]
         for entry in (*whole["sources"].values(), *evaluate["texts"].values(), *sets):
             for key in ("errors", "newlines"):
                 if entry[key] == sections.Files.model_fields[key].default:
@@ -176,7 +178,7 @@ def _keys_at(place: tuple[Any, ...]) -> list[str]:
         ("evaluate",): sections.Evaluate,
         ("evaluate", "parallel"): sections.ParallelFiles,
         ("evaluate", "development"): sections.ParallelFiles,
-        ("evaluate", "texts"): sections.Source,
+        ("evaluate", "texts"): sections.MeasuredText,
         ("evaluate", "baselines"): sections.Baseline,
     }
     known = place[:2] if place[:1] == ("evaluate",) else place[:1]

@@ -12,6 +12,7 @@ from bpetools.pretokenize.pretokenizer import Pretokenizer, is_name
 from bpetools.study.config.loading import Study
 from bpetools.study.config.sections import Config, Mix
 from bpetools.study.config.sweep import option_keys
+from bpetools.text.quantities import written_bytes
 from bpetools.training.algorithms import Algorithm
 from bpetools.training.options import SCALARS
 
@@ -32,6 +33,11 @@ class Run(NamedTuple):
 
     def tokenizer_name(self, size: int) -> str:
         return f"{self.name}-{size}"
+
+    @property
+    def budget(self) -> int | None:
+        """The bytes that its sources are sampled to. Without one, they are reweighted."""
+        return self.settings["budget"]
 
     @property
     def alphabet(self) -> Alphabet:
@@ -88,7 +94,8 @@ def plan_runs(study: Study) -> list[Run]:
         for key, option in options.items():
             if settings[key] is None and type(option.default) in SCALARS:
                 settings[key] = option.default
-        if mixes[mix].budget is None and "seed" not in options:
+        settings["budget"] = settings["budget"] or mixes[mix].budget
+        if settings["budget"] is None and "seed" not in options:
             settings["seed"], unused = axes["seed"][0], unused | {"seed"}
         varied = [key for key in axes if len(axes[key]) > 1 and key not in unused]
         labels = {key: _label(key, settings[key], axes[key]) for key in varied}
@@ -106,6 +113,8 @@ def _label(key: str, value: Any, values: list[Any]) -> str:
         return f"regex{values.index(value) + 1}"
     if key in _NAMED_BY_VALUE:
         return str(value)
+    if key == "budget":
+        return f"budget={written_bytes(value)}"
     return f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
 
 

@@ -1,7 +1,9 @@
 """What a study's config may hold. docs/studies.md describes each key."""
 
 import os
-from dataclasses import fields
+from collections.abc import Collection
+from dataclasses import fields, replace
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -9,8 +11,9 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from bpetools import text
 from bpetools.corpus.mixing import spread_shares
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, check_choice
 from bpetools.metrics.bootstrap import RESAMPLES
+from bpetools.metrics.lexing import lexer_named
 from bpetools.metrics.metric import FROM_DOCUMENTS, Metric
 from bpetools.metrics.premiums import choose_reference
 from bpetools.metrics.sequence import CONTEXT_LENGTH
@@ -18,8 +21,10 @@ from bpetools.study.config import validation as checks
 from bpetools.study.config.sweep import PatternName, Sweep, sweep_with_options
 from bpetools.study.config.validation import Name, Section, Size, collected, context_of
 from bpetools.text import ParallelSet, locate, packaged
+from bpetools.text.morphemes import morpheme_files
 from bpetools.text.options import ParallelOptions, ReadOptions
 from bpetools.text.parallel.articles import Articles
+from bpetools.text.parallel.sets import Choose, only
 from bpetools.text.storage.datasets import DATASETS
 from bpetools.text.storage.stream import SUFFIXES
 
@@ -127,6 +132,22 @@ class Source(Files):
         return self
 
 
+class MeasuredText(Source):
+    syntax: Annotated[str, checks.passing(lexer_named)] | None = None
+
+
+class MorphemeFiles(Files):
+    _files: list[str] = pydantic.PrivateAttr(default_factory=list)
+
+    @pydantic.model_validator(mode="after")
+    @collected
+    def _resolved(self, info: ValidationInfo) -> Self:
+        base = context_of(info).base
+        self._files = list(morpheme_files(text.resolve(self.path or [], base)).values())
+        self.path = [locate(path, base) for path in self.path or []]
+        return self
+
+
 class Mix(Section):
     shares: dict[str, checks.Share] | None = None
     temperature: checks.Number | None = None
@@ -177,6 +198,7 @@ class Mix(Section):
 class Baseline(Section):
     path: str
     pretokenizer: PatternName | None = None
+    vocab_size: checks.Positive | None = None
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -193,28 +215,43 @@ class Baseline(Section):
         return locate(path, context_of(info).base)
 
 
-def read_set(files: Files, base: str, articles: Files | None = None) -> ParallelSet:
+def read_set(
+    files: Files, base: str, articles: Files | None = None, choose: Choose = list
+) -> ParallelSet:
     """Read parallel text, and make its path absolute unless it is the name of a known set."""
     if files.path is None or len(files.path) != 1:
         raise BpeToolsError("give one path: a folder with a file for each language, or a table")
     (path,), place = files.path, locate(files.path[0], base)
     if path == packaged.DJANGO and not os.path.exists(place):
-        return packaged.django_messages()
+        whole = packaged.django_messages()
+        return replace(whole, lines=only(whole.lines, choose))
     origins = Articles()
     if articles:
         origins = Articles(articles.path[0] if articles.path else None, articles.options)
-    parallel = text.read_parallel(path, files.options, base=base, articles=origins)
+    parallel = text.read_parallel(path, files.options, base=base, articles=origins, choose=choose)
     files.path = [path if path in DATASETS and not os.path.exists(place) else place]
     return parallel
 
 
+def _chosen(wanted: list[str], reference: Any, languages: Collection[str]) -> list[str]:
+    """The languages that `evaluate.languages` means, and the reference."""
+    found = [text.find_language(name, languages) or name for name in wanted]
+    for name in found:
+        check_choice("language in evaluate.languages", name, languages)
+    if len(chosen := {*found, choose_reference(reference, languages)}) < 2:
+        raise BpeToolsError("evaluate.languages needs a language besides the reference")
+    return list(chosen)
+
+
 class Evaluate(Section):
     articles: ArticleFiles | None = None
+    languages: Annotated[list[Name], *checks.Axis] | None = None
     parallel: ParallelFiles | None = None
     reference: str | None = Field(None, validate_default=True)
     development: ParallelFiles | None = None
     development_share: Annotated[checks.Share, Field(gt=0, lt=1)] | None = None
-    texts: dict[Name, Source] = {}
+    texts: dict[Name, MeasuredText] = {}
+    morphology: MorphemeFiles | None = None
     baselines: dict[Name, Baseline] = {}
     metrics: (
         Annotated[
@@ -227,7 +264,7 @@ class Evaluate(Section):
     seed: checks.Count = 0
     check_overlap: pydantic.StrictBool = True
 
-    @field_validator("articles", "development", "development_share")
+    @field_validator("articles", "languages", "development", "development_share")
     @classmethod
     @collected
     def _with_parallel(cls, value: Any, info: ValidationInfo) -> Any:
@@ -239,7 +276,10 @@ class Evaluate(Section):
     @collected
     def _read(cls, files: Files, info: ValidationInfo) -> Files:
         context = context_of(info)
-        context.parallel = read_set(files, context.base, info.data.get("articles"))
+        choose: Choose = list
+        if wanted := info.data.get("languages"):
+            choose = partial(_chosen, wanted, context.section("evaluate").get("reference"))
+        context.parallel = read_set(files, context.base, info.data.get("articles"), choose)
         return files
 
     @field_validator("reference")
@@ -254,7 +294,7 @@ class Evaluate(Section):
     @field_validator("texts")
     @classmethod
     @collected
-    def _running_text(cls, texts: dict[str, Source]) -> dict[str, Source]:
+    def _running_text(cls, texts: dict[str, MeasuredText]) -> dict[str, MeasuredText]:
         if lists := [name for name, source in texts.items() if source.wordfreq]:
             raise BpeToolsError(f"{lists[0]} is a list of words, not text to evaluate on")
         return texts

@@ -28,6 +28,7 @@ class Sweep(checks.Section):
     pretokenizer: Annotated[list[PatternName], *Axis] = [DEFAULT_PATTERN]
     digits: Annotated[list[Digits], *Axis] = ["pattern"]
     algorithm: Annotated[list[Annotated[str, passing(Algorithm.named)]], *Axis] = ["bpe"]
+    budget: Annotated[list[checks.Size], *Axis] | None = None
     seed: Annotated[list[Count], *Axis] = [0]
     normalizer: Annotated[list[Annotated[str, passing(normalizers_named)]], *Axis] = ["none"]
     alphabet: Annotated[list[Annotated[str, passing(Alphabet)]], *Axis] = ["bytes"]
@@ -60,9 +61,19 @@ class Sweep(checks.Section):
     @classmethod
     @collected
     def _used_seeds(cls, seeds: list[int], info: ValidationInfo) -> list[int]:
-        if seeds[1:] and not (checks.context_of(info).entries("mixes", "budget") or _users(info)):
+        context = checks.context_of(info)
+        sampled = context.entries("mixes", "budget") or "budget" in context.section("sweep")
+        if seeds[1:] and not (sampled or _users(info)):
             raise BpeToolsError("seeds only change a mix that is sampled: give a mix a budget")
         return seeds
+
+    @field_validator("budget")
+    @classmethod
+    @collected
+    def _in_one_place(cls, budgets: list[int], info: ValidationInfo) -> list[int]:
+        if own := checks.context_of(info).entries("mixes", "budget"):
+            raise BpeToolsError(f"the mix {own[0]} has a budget of its own: remove that, or this")
+        return budgets
 
     @field_validator(*MERGING)
     @classmethod

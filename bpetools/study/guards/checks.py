@@ -118,7 +118,7 @@ def in_budget(
             f"the budget of {mix} asks for more text than some sources have, and repeating them "
             f"adds nothing new: {', '.join(repeated)}"
         )
-        yield warning("source repeated", message, {"mix": mix})
+        yield warning("source repeated", message, {"mix": mix, "budget": budget})
 
 
 def in_names(sources: Collection[str], languages: Collection[str]) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from bpetools.study.config.sections import read_set
 from bpetools.study.execution.cache import WorkCache, key_of
 from bpetools.study.inputs.sources import Input
 from bpetools.text import Batch, ParallelSet, batch_of, match_sources
+from bpetools.text.morphemes import Morphemes, read_morphemes
 from bpetools.training.parity import fingerprints
 
 DEVELOPMENT_SHARE = 0.3
@@ -28,6 +30,7 @@ def store_evaluation(cache: WorkCache, evaluation: Evaluation) -> str:
     """Put it where workers can read it, under a name that follows its content."""
     names = {group: list(getattr(evaluation, group)) for group in _GROUPS}
     how = [evaluation.comparison, evaluation.context_length, evaluation.sources]
+    how += [[one.syntax for one in evaluation.texts.values()], evaluation.morphemes]
     members = {"settings": json.dumps([names, evaluation.units.tolist(), *how]).encode()}
     for group in _GROUPS:
         for number, one in enumerate(getattr(evaluation, group).values()):
@@ -44,15 +47,23 @@ def stored_evaluation(cache: WorkCache, name: str) -> Evaluation:
     if not (members := cache.get(name)):
         raise BpeToolsError(f"{cache.path(name)} was lost or damaged during the run: run it again")
 
-    def text_at(member: str) -> Text:
-        return Text(Batch(members[member], np.frombuffer(members[f"{member}.offsets"], "<i8")))
+    def batches(group: str) -> Iterator[tuple[str, Batch]]:
+        for at, name in enumerate(names[group]):
+            offsets = np.frombuffer(members[f"{group}{at}.offsets"], "<i8")
+            yield name, Batch(members[f"{group}{at}"], offsets)
 
-    names, units, comparison, context_length, sources = json.loads(members["settings"])
-    texts, languages, development = (
-        {one: text_at(f"{group}{at}") for at, one in enumerate(names[group])} for group in _GROUPS
+    names, units, how, context_length, sources, syntax, morphemes = json.loads(members["settings"])
+    units = np.array(units, np.int64)
+    return Evaluation(
+        {name: Text(one, syntax=syntax[at]) for at, (name, one) in enumerate(batches("texts"))},
+        {name: Text(one, units) for name, one in batches("languages")},
+        {name: Text(one) for name, one in batches("development")},
+        units,
+        Comparison(*how),
+        context_length,
+        sources,
+        {language: Morphemes(*one) for language, one in morphemes.items()},
     )
-    units, how = np.array(units, np.int64), Comparison(*comparison)
-    return Evaluation(texts, languages, development, units, how, context_length, sources)
 
 
 def split_parallel(
@@ -99,7 +110,7 @@ def _check_apart(study: Study, development: ParallelSet, parallel: ParallelSet) 
         warn("evaluate.development", message, "development lines")
 
 
-def _read_text(source: Input) -> Text:
+def _read_text(source: Input, syntax: str | None) -> Text:
     if source.saved:
         raise BpeToolsError(f"{source.saved[0]}: word counts are not text to evaluate on")
     built_in = source.built_in.read() if source.built_in else ()
@@ -111,7 +122,7 @@ def _read_text(source: Input) -> Text:
             warn(source.name_of(path), message, kind)
     if not any(documents):
         raise BpeToolsError(f'{source.files[0]}: the text "{source.name}" is empty')
-    return Text(batch_of(documents))
+    return Text(batch_of(documents), syntax=syntax)
 
 
 def gather(
@@ -126,12 +137,15 @@ def gather(
     wanted = match_sources([*sources, settings.reference or ""], given).values()
     practice = {name: one for name, one in given.items() if name in wanted}
     count = len(next(iter(lines.values()), []))
+    units = units_of(count, scored.articles) if scored else np.zeros(0, np.int64)
+    words = settings.morphology
     return Evaluation(
-        {name: _read_text(source) for name, source in texts.items()},
-        {language: Text(batch_of(one)) for language, one in lines.items()},
+        {name: _read_text(source, settings.texts[name].syntax) for name, source in texts.items()},
+        {language: Text(batch_of(one), units) for language, one in lines.items()},
         {language: Text(batch_of(one)) for language, one in practice.items()},
-        units_of(count, scored.articles) if scored else np.zeros(0, np.int64),
+        units,
         Comparison(settings.reference or "", settings.resamples, settings.seed),
         settings.context_length,
         sources,
+        read_morphemes(words._files, words.options) if words else {},
     )

@@ -24,7 +24,7 @@ class Previews(NamedTuple):
 def preview_all(config: Config, copies: Mapping[str, str], threads: int | None) -> Previews:
     """`copies` are those of pipes. A pipe that has none is not read."""
 
-    def of(group: dict[str, Source]) -> dict[str, Preview]:
+    def of(group: Mapping[str, Source]) -> dict[str, Preview]:
         return dict(spread(lambda name: (name, _preview(group[name], copies)), group, threads))
 
     return Previews(of(config.sources), of(config.evaluate.texts))

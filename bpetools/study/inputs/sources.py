@@ -157,7 +157,7 @@ def copies_of_pipes(cache: WorkCache, sources: Iterable[Source]) -> Iterator[dic
 
 
 def open_sources(
-    runner: Runner, sources: dict[str, Source], copies: Mapping[str, str]
+    runner: Runner, sources: Mapping[str, Source], copies: Mapping[str, str]
 ) -> dict[str, Input]:
     """`copies` are from `copies_of_pipes`."""
     files = {

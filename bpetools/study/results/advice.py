@@ -1,51 +1,37 @@
 """Which vocabulary size is cheapest for a stated model. This is cost, not model quality."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from bpetools.errors import BpeToolsError, check_choice, first_few
+from bpetools.errors import first_few
 from bpetools.files import PathLike
+from bpetools.metrics import exposure
 from bpetools.metrics.cost import BYTES_PER_PARAMETER, Transformer
-from bpetools.metrics.metric import Row
+from bpetools.metrics.metric import Row, joined
 from bpetools.metrics.premiums import fairness_columns, frontier
-from bpetools.study.results.reading import Results, source_languages
+from bpetools.study.results.costed import OWN_TEXT, Costed, costed
+from bpetools.study.results.reading import Results
 
 NEAR = 0.01
 
 
-class Advice(NamedTuple):
-    """docs/metrics.md defines the columns."""
-
+class _Costs(NamedTuple):
     sizes: pa.Table  # a row per tokenizer: embedding parameters and memory, FLOPs on all the texts
     texts: pa.Table  # a row per tokenizer and text: FLOPs and effective context
     cheapest: pa.Table  # a row per run: the size with the fewest FLOPs, and those within 1% of it
     frontier: pa.Table  # a row per tokenizer that no other beats on both Gini and total tokens
 
-    @property
-    def notes(self) -> list[str]:
-        """What the figures rest on, in sentences."""
-        first = self.texts["tokenizer"][0].as_py()
-        rows = [
-            row for row in self.texts.to_pylist() if row["tokenizer"] == first and row["costed"]
-        ]
-        total = max(sum(row["tokens"] for row in rows), 1)
-        rows.sort(key=lambda row: -row["tokens"])
-        shares = first_few(f"{row['text']} {row['tokens'] / total:.0%}" for row in rows)
-        notes = [
-            "Texts weigh by their sizes in this study, not by a model's training mix. Of the "
-            f"tokens of {first}: {', '.join(shares)}."
-        ]
-        if short := [row["document_tokens"] for row in rows if not row["fills_context"]]:
-            notes.append(
-                "Sentences and other documents are costed one by one, not packed to fill the "
-                f"context. In {len(short)} of the {len(rows)} texts they are shorter than it (at "
-                f"most {max(short):,.0f} tokens on average), so a longer context costs no more."
-            )
-        return notes
+
+class Advice(_Costs):
+    """It unpacks as the four tables of cost. docs/metrics.md defines the columns."""
+
+    notes: Sequence[str] = ()  # what the figures rest on, in sentences
+    undertrained = exposure.BY_OWNER.empty_table()  # a row per tokenizer and owner
+    rare_tokens = exposure.TOKENS.empty_table()  # the long, rare tokens of each tokenizer
 
 
 def advise(
@@ -57,58 +43,104 @@ def advise(
     context_length: int = 4096,
     layers: int | None = None,
     texts: Sequence[str] | None = None,
+    shares: Mapping[str, float | str] | None = None,
+    training_tokens: int | str | None = None,
+    packed: bool = False,
+    min_occurrences: int | str = exposure.ENOUGH,
 ) -> Advice:
     """The cost of a study's texts to a transformer, under each of its tokenizers.
 
     parameters: those outside the embedding and output tables.
     layers: for the cost of attention; by default parameters / (12 · width²).
     texts: the texts or languages to cost. By default, all but the languages that no mix trains on.
+    shares: instead, the model's own mix, as shares of the bytes by source.
+    training_tokens: adds what so many tokens cost and cover, and the under-trained tokens: those
+        that the model would see under `min_occurrences` times.
+    packed: documents are packed to fill the context.
 
     >>> advise(results, width=8, parameters=1000).sizes["embedding_parameters"].to_pylist()
     [4112, 4128]
     """
     results = results if isinstance(results, Results) else Results(results)
-    model = Transformer(width, parameters, tied, context_length, layers)
-    lengths = results.table("length").to_pylist()
-    tokenizers = results.table("tokenizers").to_pylist()
-    chosen = _chosen_texts(results, lengths, texts)
-    actual = {row["tokenizer"]: row["actual_vocab_size"] for row in tokenizers}
+    model = Transformer(width, parameters, tied, context_length, layers, bool(packed))
+    text, training = costed(results, texts, shares), None
+    if training_tokens is not None:
+        training = exposure.Training.of(text.shares, training_tokens, min_occurrences)
+    tokenizers = {row["tokenizer"]: row for row in results.table("tokenizers").to_pylist()}
     premiums = {
         (row["tokenizer"], row["language"]): row["premium"]
         for row in results.table("inflation").to_pylist()
     }
-    by_text = [_text_row(model, row, actual[row["tokenizer"]], premiums) for row in lengths]
-    by_text = [row | {"costed": row["text"] in chosen} for row in by_text]
-    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
-    for row in (row for row in by_text if row["text"] in chosen):
-        totals[row["tokenizer"]] += row["tokens"], row["flops"], row["attention_flops"]
-    sizes = [_size_row(model, row, totals[row["tokenizer"]]) for row in tokenizers]
-    cheapest = list(_cheapest(model, results, lengths, chosen))
-    return Advice(*map(pa.Table.from_pylist, (sizes, by_text, cheapest, _frontier(results))))
+    by_text, totals = [], defaultdict[str, list[np.ndarray]](list)
+    for row in text.lengths:
+        own = _text_row(model, row, tokenizers[row["tokenizer"]]["actual_vocab_size"], premiums)
+        weight = text.weights.get(row["text"], 0.0)
+        by_text.append(own | {"costed": row["text"] in text.weights, "weight": weight})
+        figures = row["bytes"], own["tokens"], own["flops"], own["attention_flops"]
+        totals[row["tokenizer"]] += [weight * np.array(figures, float)] * bool(weight)
+    # Without a model's mix, training text stands in for held-out text, and each mix has its own.
+    whole = [n for n in tokenizers if not text.shares or len(totals[n]) == len(text.weights)]
+    sizes = [_size_row(model, tokenizers[n], sum(totals[n], np.zeros(4)), training) for n in whole]
+    cheapest = list(_cheapest(model, [tokenizers[name] for name in whole], text))
+    advice = Advice(*map(pa.Table.from_pylist, (sizes, by_text, cheapest, _frontier(results))))
+    notes = list(_notes(by_text, text, [name for name in tokenizers if name not in whole]))
+    if training:
+        notes += _add_undertrained(advice, results, training)
+    advice.notes = notes
+    return advice
 
 
-def _chosen_texts(results: Results, lengths: list[Row], texts: Sequence[str] | None) -> set[str]:
-    kinds = {row["text"]: row["kind"] for row in lengths}
-    if texts is not None:
-        wanted = [texts] if isinstance(texts, str) else texts
-        for text in wanted:
-            check_choice("text", text, kinds)
-        if not wanted:
-            raise BpeToolsError("name at least one text to cost")
-        return set(wanted)
-    matched = source_languages(results.manifest)
-    sources = {matched.get(name) for name in results.table("mixes")["source"].to_pylist()}
-    trained = {
-        text
-        for text in kinds
-        if kinds[text] == "parallel" and text.removeprefix("parallel:") in sources
-    }
-    return trained | {text for text in kinds if kinds[text] != "parallel" or not trained}
+def _notes(by_text: list[Row], text: Costed, left_out: list[str]) -> Iterator[str]:
+    first = next(row["tokenizer"] for row in by_text if row["tokenizer"] not in left_out)
+    rows = [row for row in by_text if row["tokenizer"] == first and row["costed"]]
+    total = max(sum(row["weight"] * row["tokens"] for row in rows), 1)
+    rows.sort(key=lambda row: -row["weight"] * row["tokens"])
+    shares = first_few(f"{row['text']} {row['weight'] * row['tokens'] / total:.0%}" for row in rows)
+    how = "their sizes in this study, not by a model's training mix"
+    how = "the model's shares of the bytes" if text.shares else how
+    yield f"Texts weigh by {how}. Of the tokens of {first}: {', '.join(shares)}."
+    if short := [row["document_tokens"] for row in rows if not row["fills_context"]]:
+        yield (
+            "Sentences and other documents are costed one by one, not packed to fill the "
+            f"context. In {len(short)} of the {len(rows)} texts they are shorter than it (at "
+            f"most {max(short):,.0f} tokens on average), so a longer context costs no more."
+        )
+    if own := [name.removeprefix(OWN_TEXT) for name in text.weights if name.startswith(OWN_TEXT)]:
+        yield (
+            "Sources with no held-out text are costed on their training text, which flatters "
+            f"large vocabularies: {', '.join(first_few(own))}."
+        )
+    if left_out:
+        yield f"Left out, for want of token counts of those: {', '.join(first_few(left_out))}."
+
+
+def _add_undertrained(advice: Advice, results: Results, training: exposure.Training) -> list[str]:
+    """Fill in its two tables, and return the notes on them."""
+    stored, lacking = results.stored_counts(), []
+    owners, tokens = list[pa.Table](), list[pa.Table]()
+    for name, facts in stored.tokenizers.items():
+        found = stored.counts(name) if stored.holder(name) else None
+        if not found or not set(training.shares or ()) <= set(found.names):
+            lacking.append(name)
+            continue
+        by_owner, listed, _ = exposure.exposure(stored.load(name), found, training)
+        for tables, table in ((owners, by_owner), (tokens, listed)):
+            for place, key in enumerate(("tokenizer", "run", "vocab_size")):
+                table = table.add_column(place, key, pa.repeat(facts[key], len(table)))
+            tables.append(table)
+    notes = [
+        "Under-trained tokens need token counts of every source in the model's mix, which these "
+        f"lack: {', '.join(first_few(lacking))}."
+    ] * bool(lacking)
+    if not owners:
+        return notes
+    advice.undertrained, advice.rare_tokens = joined(owners), joined(tokens)
+    return [*notes, exposure.caveat(advice.undertrained["stands_for"].to_pylist(), training)]
 
 
 def _span(model: Transformer, row: Row) -> float:
     """The document length that attention is charged for; word counts have no documents."""
-    return float(row["document_weighted_mean"] or model.context_length)
+    return float((not model.packed and row["document_weighted_mean"]) or model.context_length)
 
 
 def _text_row(
@@ -131,40 +163,37 @@ def _text_row(
     }
 
 
-def _size_row(model: Transformer, row: Row, totals: np.ndarray) -> Row:
+def _size_row(
+    model: Transformer, row: Row, totals: np.ndarray, training: exposure.Training | None
+) -> Row:
     embedding = model.embedding_parameters(row["actual_vocab_size"])
+    size, tokens, flops, attention = totals.tolist()
+    times = training.tokens / tokens if training and tokens else None
     return {key: row[key] for key in ("tokenizer", "run", "vocab_size", "lossy")} | {
         "embedding_parameters": embedding,
         "embedding_bytes": BYTES_PER_PARAMETER * embedding,
         "embedding_share": embedding / (embedding + model.parameters),
-        "tokens": int(totals[0]),
-        "flops": float(totals[1]),
-        "attention_flops": float(totals[2]),
+        "tokens": round(tokens),
+        "flops": flops,
+        "attention_flops": attention,
+        "training_flops": times and times * flops,
+        "training_bytes": times and times * size,
     }
 
 
-def _cheapest(
-    model: Transformer, results: Results, lengths: list[Row], chosen: set[str]
-) -> Iterator[Row]:
+def _cheapest(model: Transformer, tokenizers: list[Row], text: Costed) -> Iterator[Row]:
     """From the curves. A text's documents are taken to shrink in proportion to its tokens."""
-    spans = {
-        (row["run"], row["text"]): _span(model, row) / max(row["tokens"], 1) for row in lengths
-    }
+    largest = {(row["run"], row["text"]): row for row in text.lengths}
     reached: dict[str, int] = defaultdict(int)
-    for row in results.table("tokenizers").to_pylist():
+    for row in tokenizers:
         reached[row["run"]] = max(reached[row["run"]], row["actual_vocab_size"])
-    curves = results.table("curves").group_by(["run", "text"], use_threads=False)
     costs: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-    for row in curves.aggregate([("vocab_size", "list"), ("tokens", "list")]).to_pylist():
-        sizes = np.array(row["vocab_size_list"])
-        tokens = np.array(row["tokens_list"])
-        run = row["run"]
-        if row["text"] in chosen and len(sizes) > 1:
-            sizes = np.minimum(sizes, reached[run])
-            flops = model.matrix_flops(sizes, tokens) + model.attention_flops(
-                tokens, spans[run, row["text"]] * tokens
-            )
-            costs[run] = sizes, flops + costs.get(run, (sizes, 0))[1]
+    for (run, name), (sizes, tokens) in text.curves.items():
+        if name in text.weights and run in reached and len(sizes) > 1:
+            sizes, row = np.minimum(sizes, reached[run]), largest[run, name]
+            spans = _span(model, row) / max(row["tokens"], 1) * tokens
+            flops = model.matrix_flops(sizes, tokens) + model.attention_flops(tokens, spans)
+            costs[run] = sizes, text.weights[name] * flops + costs.get(run, (sizes, 0))[1]
     for run in filter(costs.__contains__, reached):
         sizes, flops = costs[run]
         near = sizes[flops <= flops.min() * (1 + NEAR)]

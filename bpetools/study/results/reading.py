@@ -1,11 +1,11 @@
 """A folder of results, opened for reading."""
 
+import functools
 import hashlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,10 +13,12 @@ from bpetools import limits, text
 from bpetools.errors import BpeToolsError, check_choice, check_version
 from bpetools.files import PathLike
 from bpetools.metrics.bootstrap import Comparison
+from bpetools.metrics.differences import Units, difference_table
 from bpetools.metrics.metric import KEYS
-from bpetools.metrics.premiums import difference_table, fairness_columns
+from bpetools.metrics.premiums import fairness_columns
 from bpetools.plugins.components import NAME
 from bpetools.study.results import schema
+from bpetools.study.results.counts import StoredCounts
 from bpetools.text.storage.paths import reporting
 from bpetools.tokenizer.display import facts_html
 from bpetools.tokenizer.loading import load
@@ -68,11 +70,13 @@ def inside(folder: Path, relative: object) -> Path | None:
     return path if folder.resolve() in path.parents else None
 
 
-def units_by_tokenizer(table: pa.Table) -> dict[str, dict[str, np.ndarray]]:
-    found: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    names = zip(table["tokenizer"].to_pylist(), table["language"].to_pylist(), strict=True)
-    for (tokenizer, language), tokens in zip(names, table["tokens"], strict=True):
-        found[tokenizer][language] = tokens.values.to_numpy()
+def units_by_tokenizer(languages: pa.Table, texts: pa.Table) -> dict[str, Units]:
+    """From the tables `units` and `text_units`."""
+    found = defaultdict[str, Units](lambda: Units({}, {}))
+    for field, (table, column) in enumerate(((languages, "language"), (texts, "text"))):
+        names = zip(table["tokenizer"].to_pylist(), table[column].to_pylist(), strict=True)
+        for (tokenizer, name), tokens in zip(names, table["tokens"], strict=True):
+            found[tokenizer][field][name] = tokens.values.to_numpy()
     return dict(found)
 
 
@@ -104,7 +108,7 @@ class Results:
         """
         check_choice("table", name, {**schema.TABLES, **dict.fromkeys(self.names)})
         if name not in self.names:
-            return schema.table_of(name, [])
+            return schema.in_order(schema.table_of(name, []))
         path = self.folder / f"{name}.parquet"
         with reporting(str(path)):
             content = path.read_bytes()
@@ -121,7 +125,7 @@ class Results:
         self._check_unchanged(path.name, content)
         for field in (field for field in fields if field.name not in table.column_names):
             table = table.append_column(field, pa.nulls(len(table), field.type))
-        return table
+        return schema.in_order(table)
 
     def _check_unchanged(self, name: str, content: bytes) -> None:
         sound = None, hashlib.sha256(content).hexdigest()
@@ -155,15 +159,45 @@ class Results:
         >>> row["measure"], row["language"], row["difference"], row["ratio"]
         ('tokens', 'eng', -1.0, 0.75)
         """
-        table, config = self.table("units"), self.manifest["config"]
-        if not len(table):
-            raise BpeToolsError(f"{self.folder}: differences need a study with parallel text")
+        tables, settings = (
+            [self.table("units"), self.table("text_units")],
+            self.manifest["config"]["evaluate"],
+        )
+        if not any(map(len, tables)):
+            raise BpeToolsError(
+                f"{self.folder}: differences need a study with parallel text, or one with other "
+                "texts that this release ran"
+            )
         for name in (first, second):
-            check_choice("tokenizer", name, table["tokenizer"].unique().to_pylist())
-        units = units_by_tokenizer(table.filter(pc.field("tokenizer").isin([first, second])))
-        how = Comparison(*(config["evaluate"][key] for key in Comparison._fields))
+            check_choice("tokenizer", name, self.table("tokenizers")["tokenizer"].to_pylist())
+        both = pc.field("tokenizer").isin([first, second])
+        units = units_by_tokenizer(*(table.filter(both) for table in tables))
+        how = Comparison(settings.get("reference", ""), settings["resamples"], settings["seed"])
         return difference_table(
             units[first], units[second], how, source_languages(self.manifest).values()
+        )
+
+    def token_counts(self, name: str) -> pa.Table:
+        """How often each source's own text gives each token: see `metrics.token_counts`.
+
+        >>> results.token_counts("natural-257").to_pylist()[256]
+        {'id': 256, 'token': 'ug', 'eng': 5, 'deu': 0}
+        """
+        stored = self.stored_counts()
+        return stored.counts(name).table(stored.load(name))
+
+    def shared_vocabulary(self, first: str, second: str) -> dict[str, Any]:
+        """As `metrics.shared_vocabulary`, and weighted by the text of all the sources together.
+
+        >>> results.shared_vocabulary("natural-257", "natural-258")["shared"]
+        257
+        """
+        return self.stored_counts().shared_vocabulary(first, second)
+
+    def stored_counts(self) -> StoredCounts:
+        rows = {row["tokenizer"]: row for row in self.table("tokenizers").to_pylist()}
+        return StoredCounts(
+            self.table("token_counts"), rows, functools.lru_cache(4)(self.tokenizer)
         )
 
     def __repr__(self) -> str:

@@ -17,7 +17,10 @@ FIRST_TABLES = (
     "tokenizers", "length", "inflation", "fairness", "digits", "digit_forms", "digit_maps",
     "curves", "rare_tokens", "mixes", "seeds", "units", "samples", "warnings",
 )  # fmt: skip
-LATER_COLUMNS = {"lost_share", "unweighted_rare_tokens", "unweighted_count"}
+LATER_COLUMNS = {
+    "lost_share", "unweighted_rare_tokens", "unweighted_count", "budget", "bytes_per_token_low",
+    "bytes_per_token_high",
+}  # fmt: skip
 
 _COLUMNS = {name: metric.columns for name, metric in Metric.built_in().items()} | {
     "mixes": schema(
@@ -27,6 +30,10 @@ _COLUMNS = {name: metric.columns for name, metric in Metric.built_in().items()} 
     "seeds": schema(
         "text measure text", "int seeds", "real mean training_sd evaluation_sd lowest highest"
     ),
+    "budgets": schema(
+        "text compared_with", "int tokens", "real token_ratio", "int shared",
+        "real jaccard weighted_jaccard",
+    ),
     "warnings": schema("text kind message"),
 }  # fmt: skip
 TABLES = {name: pa.unify_schemas([KEYS, _COLUMNS[name]]) for name in (*FIRST_TABLES, *_COLUMNS)}
@@ -35,6 +42,11 @@ TABLES = {name: pa.unify_schemas([KEYS, _COLUMNS[name]]) for name in (*FIRST_TAB
 def table_of(name: str, rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     """Rows as a table. A column that a row lacks is null."""
     return pa.Table.from_pylist(list(rows), TABLES[name])
+
+
+def in_order(table: pa.Table) -> pa.Table:
+    """With `budget` last, so that the columns of earlier releases keep their places."""
+    return table.select(sorted(table.column_names, key=lambda name: name == "budget"))
 
 
 def with_columns(table: pa.Table, **values: Any) -> pa.Table:

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from bpetools.metrics.differences import Units
 from bpetools.metrics.evaluation import Evaluation
 from bpetools.metrics.metric import KEYS, Metric, Row, joined
 from bpetools.metrics.premiums import MERGES, SCRIPT, measures
 from bpetools.study.config.plan import Run
 from bpetools.study.results.reading import units_by_tokenizer
 from bpetools.study.results.schema import TABLES, from_parquet, table_of, with_columns
+from bpetools.study.run.budgets import budget_rows
 from bpetools.study.run.cells import Files
 from bpetools.tokenizer.protocol import AnyTokenizer
 
@@ -86,7 +87,9 @@ class Assembly:
             with self.metrics[name].blamed() if name in self.metrics else nullcontext():
                 tables[name] = joined(parts).combine_chunks()
         tables["tokenizers"] = _with_settings(tables["tokenizers"], self.settings)
-        return tables | {"seeds": table_of("seeds", _seed_rows(runs, tables, self.evaluation))}
+        budgets = budget_rows(runs, tables, self.models, self.evaluation)
+        seeds = _seed_rows(runs, tables, self.evaluation)
+        return tables | {"seeds": table_of("seeds", seeds), "budgets": table_of("budgets", budgets)}
 
 
 def _with_settings(table: pa.Table, settings: list[Row]) -> pa.Table:
@@ -109,23 +112,18 @@ def _seed_rows(
     for run in runs:
         families[run.family].append(run)
     repeated = [family for family in families.values() if len(family) > 1]
-    units = units_by_tokenizer(tables["units"]) if repeated else {}
-    texts = tables["length"].filter(pc.field("kind") == "text")
-    lengths = texts.select(["tokenizer", "text", "tokens"]).to_pylist()
+    units = units_by_tokenizer(tables["units"], tables["text_units"]) if repeated else {}
+    how, trained = evaluation.comparison, evaluation.source_languages.values()
     for first, *others in repeated:
         keys = {"mix": first.mix, "run": first.family, "digit_policy": first.settings["digits"]}
-        keys |= {key: first.settings[key] for key in ("pretokenizer", "algorithm")}
+        keys |= {key: first.settings[key] for key in ("pretokenizer", "algorithm", "budget")}
         for size in first.sizes:
             names = [run.tokenizer_name(size) for run in (first, *others)]
             found = defaultdict(list)
-            for name in filter(units.__contains__, names):
-                for key, values in measures(
-                    units[name], evaluation.comparison, evaluation.source_languages.values()
-                ).items():
+            for languages, texts in filter(None, map(units.get, names)):
+                own = measures(languages, how, trained) if languages else {}
+                for key, values in (own | Units({}, texts).measures(how, ())).items():
                     found[key].append(values)
-            for row in lengths:
-                if row["tokenizer"] in names:
-                    found["tokens", row["text"]].append(np.array([row["tokens"]], float))
             for (measure, text), series in found.items():
                 about = {"vocab_size": size, "measure": measure, "text": text}
                 about["tokenizer"] = f"{first.family}-{size}"

@@ -2,18 +2,24 @@
 
 import functools
 import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from bpetools.corpus.corpus import Corpus, load_counts, mix_by
 from bpetools.corpus.mixing import multipliers
 from bpetools.corpus.sampling import Sample, sample_words
-from bpetools.corpus.tally import check_fits
+from bpetools.corpus.store import read_groups
+from bpetools.corpus.tally import GROUPS, check_fits
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.evaluation import Evaluation
 from bpetools.metrics.metric import Metric, Row
+from bpetools.metrics.owners import SourceCounts
 from bpetools.metrics.scoring import Scores, Trained
 from bpetools.notices import holding
+from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.study.config.plan import Run
 from bpetools.study.execution.cache import key_of
 from bpetools.study.execution.runner import TaskContext
@@ -26,6 +32,8 @@ from bpetools.training.job import size_wanted
 from bpetools.training.options import DEVELOPMENT
 
 Files = dict[str, bytes]  # `{table}.parquet` for each table, and `{size}.json` for each model
+
+_WORDS_AT_ONCE = 1 << 18
 
 
 class MixSource(NamedTuple):
@@ -41,10 +49,14 @@ class MixSource(NamedTuple):
 class Cell(NamedTuple):
     run: Run
     sources: dict[str, MixSource]
-    budget: int | None  # if the sources were sampled to their shares, and are not reweighted
+    tallies: dict[Pretokenizer, dict[str, Counts]]  # of all the study's sources, whole
     evaluation: str  # its name in the cache
     metrics: list[str]
     key: str | None  # names what the merges depend on, apart from the size; see `WorkCache`
+
+    @property
+    def budget(self) -> int | None:
+        return self.run.budget
 
     def entry(self, folder: str, *parts: Any) -> str | None:
         return self.key and f"{folder}/{key_of(self.key, *parts)}"
@@ -143,6 +155,19 @@ def _trained(
         return {f"{size}.json": largest.truncate(size).to_json().encode() for size in sizes}
 
 
+def count_sources(
+    context: TaskContext, tallies: Mapping[str, Counts], tokenizer: Tokenizer
+) -> SourceCounts | None:
+    """A few of the words at a time, so that they need not fit in memory."""
+    counts = np.zeros((len(tallies), tokenizer.vocab_size), np.int64)
+    for row, tally in zip(counts, tallies.values(), strict=True):
+        together = max(GROUPS * _WORDS_AT_ONCE // tally.words, 1)
+        for words in read_groups(tally.path(context.cache), together):
+            row += tokenizer.count_words(words)
+    sizes = np.array([tally.size for tally in tallies.values()])
+    return SourceCounts(list(tallies), sizes, counts) if tallies else None
+
+
 def run_cell(context: TaskContext, cell: Cell) -> Files:
     """The models and each metric's table are cached apart, so a new metric redoes only itself."""
     _check_fits(context, cell)  # first, so that the outcome does not depend on what is cached
@@ -157,7 +182,12 @@ def run_cell(context: TaskContext, cell: Cell) -> Files:
         context.cache.put(name, files)
     models = [hashlib.sha256(data).hexdigest() for data in files.values()], cell.evaluation
     metrics = list(map(Metric.named, cell.metrics))
-    entries = {one.name: one.key and cell.entry("scores", models, one.key) for one in metrics}
+    counted = [{name: one.key for name, one in some.items()} for some in cell.tallies.values()]
+    entries = {
+        one.name: one.key
+        and cell.entry("scores", models, one.key, one.wants(["source_counts"]) and counted)
+        for one in metrics
+    }
     for entry in entries.values():
         files |= context.cache.get(entry) or {}
     if missing := [one for one in metrics if f"{one.name}.parquet" not in files]:
@@ -167,9 +197,11 @@ def run_cell(context: TaskContext, cell: Cell) -> Files:
             mix = loaded()[0]
             if largest.splitting != mix.splitting:
                 mix = mix.resplit(largest.pretokenizer)
-            trained = Trained(largest, nested, mix, _unrepeated(context, cell, mix))
+            whole = cell.budget is None and cell.min_count(run.splittings.index(mix.splitting)) == 1
+            trained = Trained(largest, nested, mix, _unrepeated(context, cell, mix), whole)
             scores.score(
                 {size: largest.truncate(size) for size in sizes[:-1]} | {sizes[-1]: largest},
+                functools.partial(count_sources, context, cell.tallies[mix.splitting]),
                 trained,
             )
         for metric in missing:
@@ -181,6 +213,7 @@ def run_cell(context: TaskContext, cell: Cell) -> Files:
 class BaselineTask(NamedTuple):
     name: str
     tokenizer: AnyTokenizer
+    tallies: dict[str, Counts]  # of the sources, where they can be split as it splits
     evaluation: str
     metrics: list[str]
 
@@ -188,7 +221,7 @@ class BaselineTask(NamedTuple):
 def run_baseline(context: TaskContext, task: BaselineTask) -> Files:
     metrics, size = list(map(Metric.named, task.metrics)), task.tokenizer.vocab_size
     scores = Scores(metrics, stored_evaluation(context.cache, task.evaluation), task.name)
-    scores.score({size: task.tokenizer})
+    scores.score({size: task.tokenizer}, functools.partial(count_sources, context, task.tallies))
     files = {f"{size}.json": model.encode()} if (model := task.tokenizer.to_json()) else {}
     return files | {name: data for one in metrics for name, data in _file_of(scores, one).items()}
 

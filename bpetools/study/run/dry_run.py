@@ -26,14 +26,15 @@ class DryRun(NamedTuple):
 def dry_run(study: Study) -> DryRun:
     prepared, config = prepare(study), study.config
     evaluation, found = gather(study, {}, *prepared.sets), list[guards.Row]()
-    sampled = {name: mix for name, mix in mixes_of(config).items() if mix.budget and prepared.runs}
-    most = max((mix.budget or 0 for mix in sampled.values()), default=0)
+    mixes = mixes_of(config)
+    sampled = {(run.mix, run.budget): mixes[run.mix] for run in prepared.runs if run.budget}
+    most = max((budget for _, budget in sampled), default=0)
     used = {name for mix in sampled.values() for name in members(mix, list(config.sources))}
     with gathering():
         previews = preview_all(config, {}, None)
         sizes = {name: max(_size_up_to(config.sources[name], most), 1) for name in used}
-    for name, mix in sampled.items():
-        found += guards.in_budget(name, mix.budget, byte_shares(mix, sizes, evaluation), sizes)
+    for (name, budget), mix in sampled.items():
+        found += guards.in_budget(name, budget, byte_shares(mix, sizes, evaluation), sizes)
     if study.parallel:
         found += guards.in_languages(study, prepared.sets[1], {}).values()
         found += guards.in_names(config.sources, study.parallel.lines)

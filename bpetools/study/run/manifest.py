@@ -20,7 +20,7 @@ from bpetools.study.results.reading import FORMAT
 from bpetools.text import ParallelSet, is_pipe
 from bpetools.version import __version__
 
-_PACKAGES = "numpy numba pyarrow regex wordfreq Django tokenizers sentencepiece"
+_PACKAGES = "numpy numba pyarrow regex wordfreq Django tokenizers sentencepiece Pygments"
 
 
 def _versions() -> dict[str, str]:
@@ -82,6 +82,13 @@ def describe_inputs(
     for role, parallel, files in zip(("parallel", "development"), sets, given, strict=True):
         if parallel and files and files.path:
             inputs.append(_parallel(role, parallel, files.path[0], files.credit))
+    if words := settings.morphology:
+        stored = [path for path in words._files if not is_pipe(path)]
+        inputs.append(
+            {"role": "morphology", "name": (words.path or [""])[0], "from": None, "bytes": None}
+            | {"credit": words.credit, "sha256": {path: text.fingerprint(path) for path in stored}}
+            | {"languages": len(evaluation.morphemes), "files": words._files}
+        )
     return inputs
 
 

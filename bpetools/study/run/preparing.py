@@ -1,13 +1,16 @@
 """From runs to cells: each source is counted once for each way of splitting it."""
 
+import functools
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bpetools.corpus.mixing import spread_shares, target_shares
 from bpetools.corpus.sampling import Sample
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, first_few
 from bpetools.metrics.evaluation import Evaluation
+from bpetools.notices import warn
+from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.study.config.plan import Run, mixes_of
 from bpetools.study.config.sections import Config, Mix
 from bpetools.study.execution.cache import key_of
@@ -15,6 +18,7 @@ from bpetools.study.execution.runner import Runner
 from bpetools.study.inputs.counting import Counts, Request, count_all
 from bpetools.study.inputs.sources import Input
 from bpetools.study.run.cells import Cell, MixSource
+from bpetools.tokenizer.protocol import AnyTokenizer
 
 
 def members(mix: Mix, sources: Sequence[str]) -> list[str]:
@@ -45,15 +49,21 @@ class _Draft(NamedTuple):
         return MixSource(own, self.share, whole[0].size, self.draw, whole)
 
 
+class Tallied(NamedTuple):
+    cells: list[Cell]
+    used: dict[str, Counts]  # of each source that some run trains on
+    baselines: dict[str, dict[str, Counts]]  # of the sources, as each baseline splits them
+
+
 def prepare_cells(
     runner: Runner,
     runs: Sequence[Run],
+    baselines: Mapping[str, AnyTokenizer],
     config: Config,
     inputs: Mapping[str, Input],
     evaluation: Evaluation,
     stored: str,
-) -> tuple[list[Cell], dict[str, Counts]]:
-    """The cell of each run, and the counts of each source that is used."""
+) -> Tallied:
     mixes, metrics = mixes_of(config), config.evaluate.chosen_metrics
     used = [(run, inputs[name]) for run in runs for name in members(mixes[run.mix], list(inputs))]
     counts = count_all(runner, [Request(one, way) for run, one in used for way in run.splittings])
@@ -61,13 +71,32 @@ def prepare_cells(
     drafts = [_drafts(run, mixes[run.mix], inputs, counts, evaluation) for run in runs]
     samples = [one for some in drafts for draft in some.values() for one in draft.requests]
     counts |= count_all(runner, [request for request in samples if request.sample])
+    tallies = functools.cache(lambda splitting: _tallies(runner, inputs, splitting, counts))
     cells = []
     for run, some in zip(runs, drafts, strict=True):
-        sources, budget = {n: one.counted(counts) for n, one in some.items()}, mixes[run.mix].budget
-        cells.append(
-            Cell(run, sources, budget, stored, metrics, _key(run, sources, budget, stored))
-        )
-    return cells, wholes
+        sources = {name: one.counted(counts) for name, one in some.items()}
+        every = {splitting: tallies(splitting) for splitting in run.splittings}
+        cells.append(Cell(run, sources, every, stored, metrics, _key(run, sources, stored)))
+    # A baseline's special tokens are plain text here, as they are in what it is scored on.
+    theirs = {
+        name: tallies(one.splitting.without_special()) if one.splitting else {}
+        for name, one in baselines.items()
+    }
+    return Tallied(cells, wholes, theirs)
+
+
+def _tallies(
+    runner: Runner, inputs: Mapping[str, Input], way: Pretokenizer, known: Mapping[str, Counts]
+) -> dict[str, Counts]:
+    """Every source under one splitting. What no training needs is no reason to stop a study."""
+    requests = {name: Request(source, way) for name, source in inputs.items()}
+    try:
+        known = {**known, **count_all(runner, [r for r in requests.values() if r.key not in known])}
+    except BpeToolsError as error:
+        lacking = ", ".join(first_few(name for name, r in requests.items() if r.key not in known))
+        message = f"tokenizers that split by {way.name:.60} have no token counts of {lacking}"
+        warn("", f"{message}: {error}", "not counted")
+    return {name: known[request.key] for name, request in requests.items() if request.key in known}
 
 
 def _drafts(
@@ -85,7 +114,7 @@ def _drafts(
                 f"{run.algorithm.name} needs running text, but {name} is a table of counts"
             )
         seed = [run.settings["seed"], zlib.crc32(name.encode())]
-        sample = None if mix.budget is None else Sample(int(share * mix.budget), seed)
+        sample = None if run.budget is None else Sample(int(share * run.budget), seed)
         # Text is sampled by document as it is read; a table, by word once it is loaded.
         reading, draw = (None, sample) if whole[name].table else (sample, None)
         drafts[name] = _Draft(
@@ -94,9 +123,7 @@ def _drafts(
     return drafts
 
 
-def _key(
-    run: Run, sources: Mapping[str, MixSource], budget: int | None, evaluation: str
-) -> str | None:
+def _key(run: Run, sources: Mapping[str, MixSource], evaluation: str) -> str | None:
     if None in (plugins := [one.key for one in run.plugins]):
         return None
     parts = [
@@ -106,4 +133,4 @@ def _key(
         key: value for key, value in run.settings.items() if key != "seed" and value is not None
     }
     lines = run.algorithm.needs_development and evaluation
-    return key_of(parts, settings | run.options, plugins, budget is None, lines)
+    return key_of(parts, settings | run.options, plugins, lines)

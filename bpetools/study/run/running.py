@@ -24,7 +24,7 @@ from bpetools.study.inputs.previews import preview_all
 from bpetools.study.inputs.sources import copies_of_pipes, open_sources
 from bpetools.study.results.folder import claimed, commit
 from bpetools.study.results.reading import Results
-from bpetools.study.results.schema import table_of, to_parquet
+from bpetools.study.results.schema import in_order, table_of, to_parquet
 from bpetools.study.run.assembly import Assembly
 from bpetools.study.run.cells import BaselineTask, run_baseline, run_cell
 from bpetools.study.run.manifest import describe_inputs, make_manifest
@@ -32,6 +32,7 @@ from bpetools.study.run.preparing import members, prepare_cells
 from bpetools.text import ParallelSet, match_sources
 from bpetools.tokenizer.loading import load_any
 from bpetools.tokenizer.protocol import AnyTokenizer
+from bpetools.tokenizer.tokenizer import Tokenizer
 
 CONFIG = "config.toml"
 
@@ -74,11 +75,21 @@ def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> P
         sets = split_parallel(study, any(run.algorithm.needs_development for run in runs))
         for name, one in study.config.evaluate.baselines.items():
             baselines[name] = load_any(one.path, pretokenizer=one.pretokenizer)
+            if one.vocab_size:
+                where = f"{study.name}: evaluate.baselines.{name}.vocab_size"
+                baselines[name] = _cut(baselines[name], one.vocab_size, where)
     used = [one for run in runs for one in run.plugins]
     used += (one for base in baselines.values() if base.splitting for one in base.splitting.plugins)
     used += map(Metric.named, study.config.evaluate.chosen_metrics)
     plugins = list({one.token: one for one in used if one.origin}.values())
     return Prepared(runs, sets, baselines, study.notices + notices, plugins)
+
+
+def _cut(tokenizer: AnyTokenizer, size: int, where: str) -> Tokenizer:
+    try:
+        return Tokenizer(tokenizer.sizes.truncated(size))
+    except BpeToolsError as error:
+        raise BpeToolsError(f"{where}: {error}") from error
 
 
 def run_study(
@@ -118,14 +129,18 @@ def _compute(
         evaluation = gather(study, texts, *sets)
         stored = store_evaluation(runner.context.cache, evaluation)
         marks["read"] = time.perf_counter()
-        cells, counts = prepare_cells(runner, runs, config, sources, evaluation, stored)
+        cells, counts, tallies = prepare_cells(
+            runner, runs, baselines, config, sources, evaluation, stored
+        )
     with holding():
         previews = preview_all(config, copies, runner.context.threads)
     marks["count"] = time.perf_counter()
     assembly = Assembly(evaluation, metrics := config.evaluate.chosen_metrics)
     for run, files in zip(runs, runner.map("Training and scoring", run_cell, cells), strict=True):
         assembly.add_run(run, files)
-    tasks = [BaselineTask(name, one, stored, metrics) for name, one in baselines.items()]
+    tasks = [
+        BaselineTask(name, one, tallies[name], stored, metrics) for name, one in baselines.items()
+    ]
     scored = runner.map("Scoring baselines", run_baseline, tasks)
     for (name, tokenizer), files in zip(baselines.items(), scored, strict=True):
         assembly.add_baseline(name, tokenizer, files)
@@ -135,7 +150,7 @@ def _compute(
     suspects = guards.in_languages(study, sets[1], evaluation.texts, unlike)
     found = [*guards.in_notices(prepared.notices + notices), *suspects.values()]
     found += [*guards.in_tables(tables), *guards.in_sources(counts)]
-    for cell in {cell.run.mix: cell for cell in cells}.values():
+    for cell in {(cell.run.mix, cell.budget): cell for cell in cells}.values():
         shares = {name: one.share for name, one in cell.sources.items()}
         sizes = {name: one.size for name, one in cell.sources.items()}
         found += guards.in_budget(cell.run.mix, cell.budget, shares, sizes)
@@ -149,6 +164,7 @@ def _compute(
         found += guards.in_parallel(study.parallel, evaluation.comparison.reference)
     tables["warnings"] = table_of("warnings", found)
     marks["guards"] = time.perf_counter()
+    tables = {name: in_order(table) for name, table in tables.items()}
     files = {f"{name}.parquet": to_parquet(table) for name, table in tables.items()}
     inputs = describe_inputs(study, sources, counts, texts, evaluation, sets, previews)
     times = list(marks.values())

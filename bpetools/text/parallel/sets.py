@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,8 @@ from bpetools.text.storage.datasets import DATASETS
 from bpetools.text.storage.listing import resolve
 from bpetools.text.storage.paths import is_url, locate
 from bpetools.text.storage.stream import SUFFIXES, plain_name
+
+Choose = Callable[[Collection[str]], list[str]]  # from a set's languages, those to keep
 
 _SHARD = re.compile(r"(.+)-\d+-of-\d+(?:-[0-9a-f]+)?\.(?:arrow|parquet)")
 
@@ -51,14 +53,23 @@ class ParallelSet:
         )
 
 
+def only(by_language: dict[str, Any], choose: Choose) -> dict[str, Any]:
+    chosen = set(choose(by_language))
+    return {name: one for name, one in by_language.items() if name in chosen}
+
+
 def read_parallel(
     path: PathLike,
     options: ReadOptions = DEFAULTS,
     *,
     base: PathLike | None = None,
     articles: Articles | PathLike | None = None,
+    choose: Choose = list,
 ) -> ParallelSet:
-    """Read a folder with a file per language, a table, or a named set."""
+    """Read a folder with a file per language, a table, or a named set.
+
+    Languages that `choose` leaves out have no say in which lines are kept.
+    """
     if options.document not in (None, "line", "record"):
         raise BpeToolsError(f'parallel text is aligned by line, not by "{options.document}"')
     settings, where = ParallelOptions(**dataclasses.asdict(options)), _located(path, base)
@@ -73,8 +84,10 @@ def read_parallel(
         lines, ids, chosen = read_wide(files, settings, in_table)
     else:
         folder, by_language = language_files(where, found)
+        by_language = only(by_language, choose)
         files = list(by_language.values())
         lines, ids, chosen = read_folder(folder, by_language, settings, in_table)
+    lines = only(lines, choose)
     if len(lines) < 2:
         raise BpeToolsError(
             f"{where}: parallel text needs two languages or more, but this has "

@@ -1,0 +1,54 @@
+"""Infer, from its merges, the mix of text that a BPE tokenizer was trained on."""
+
+import argparse
+import json
+
+import bpetools
+from bpetools.cli import flags
+from bpetools.cli.flags import add, switch
+from bpetools.cli.terminal import amount, show, show_rows
+
+CAVEAT = (
+    "This is the mix that trained the tokenizer, not that of any model that uses it. The share of "
+    "text that is not among the candidates goes to the nearest of them."
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser)
+    add(parser, "sources NAME=PATH", "two or more candidates; a name may repeat", nargs="+")
+    add(parser, "--merges N", "how many of the first to replay (default: 1000)")
+    add(parser, "--parts N", "disjoint parts of the text, for the ranges (default: 4)")
+    switch(parser, "--json", "print every figure as JSON")
+    flags.add_threads(parser)
+    flags.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools.metrics.mixture import check_candidates, plain_bpe
+
+    tokenizer = plain_bpe(bpetools.load_any(args.model, pretokenizer=args.pretokenizer))
+    check_candidates(paths := flags.named_sources(args.sources))
+    reading = flags.reading(args) | flags.given(args, "threads")
+    sources = {
+        name: bpetools.Corpus.from_files(some, like=tokenizer, **reading)
+        for name, some in paths.items()
+    }
+    found = bpetools.infer_mix(
+        tokenizer, sources, **flags.given(args, "merges", "parts", "threads")
+    )
+    if args.json:
+        print(json.dumps({"caveat": CAVEAT, "shares": found.to_pylist()}))
+        return
+    rows = [row | {"text": amount(row["bytes"], "B")} for row in found.to_pylist()]
+    rows.sort(key=lambda row: -row["share"])
+    cells, ranged = {"source": "{source}", "share>": "{share:.1%}"}, args.parts != 1
+    cells |= {"range>": "{share_low:.1%} to {share_high:.1%}"} if ranged else {}
+    title = f"Shares of the training bytes, from the first {rows[0]['merges']:,} merges"
+    show_rows(title, rows, cells | {"text>": "{text}"})
+    show(f"Slack, what this mix leaves unexplained of the merges' counts: {rows[0]['slack']:.1%}.")
+    if ranged:
+        show("A range covers the answers from the whole text and from disjoint parts of it.")
+    if ranged and not all(row["stretches"] for row in rows):
+        show("Word counts and pipes are parted word by word, which gives too narrow a range.")
+    show(CAVEAT, "bold")

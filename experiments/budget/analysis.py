@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import numpy as np
+
+import bpetools
+from experiments.common import Findings, error_bars, estimate, markdown, new_figure, rows, totals
+
+QUESTION = "How much text does a tokenizer need at each size?"
+LANGUAGES = "eng_Latn", "deu_Latn", "kor_Hang", "rus_Cyrl", "vie_Latn"
+RUNNING_TEXT = {language: language for language in LANGUAGES}
+RUNNING_SWEEP = {
+    "budget": ["250kB", "1MB", "2MB", "4MB", "8MB", "16MB", "40MB"]
+}  # all that there is
+
+GUARDS_TOLD = ("size not reached",)
+ENOUGH = 0.01  # more tokens than with the largest budget
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,g} MB"
+
+
+def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
+    found, swept = totals(results, LANGUAGES), rows(results, "budgets")
+    reached = {row["tokenizer"]: row["actual_vocab_size"] for row in rows(results, "tokenizers")}
+    sizes, budgets = (sorted({row[key] for row in swept}) for key in ("vocab_size", "budget"))
+    figure, axes = new_figure("Training text (MB)", "More tokens than with the most text (%)")
+    cells, enough, spreads = {}, [], []
+    for size in sizes:
+        extra, jaccard = {}, {}
+        for budget in budgets:
+            seeds = [row for row in swept if (row["vocab_size"], row["budget"]) == (size, budget)]
+            own, most = (
+                np.array([sum(found[row[key], one] for one in LANGUAGES) for row in seeds])
+                for key in ("tokenizer", "compared_with")
+            )
+            extra[budget] = (own / most).mean(axis=0) - 1
+            jaccard[budget] = np.mean([row["jaccard"] for row in seeds])
+            spreads.append(np.ptp(own[:, 0] / most[:, 0]))
+            short = "*" * any(reached[row["tokenizer"]] < size for row in seeds)
+            cells[budget, size] = f"{estimate(extra[budget], '.1%')}{short}, {jaccard[budget]:.2f}"
+        least = min(budget for budget in budgets if extra[budget][0] <= ENOUGH)
+        needed = f"{megabytes(least)}, where the Jaccard index is {jaccard[least]:.2f}"
+        needed = needed if least < budgets[-1] else f"more than {megabytes(budgets[-2])}"
+        enough.append(f"{size:,} tokens need {needed}")
+        values, errors = error_bars(100 * one for one in extra.values())
+        axes.errorbar(np.array(budgets) / 1e6, values, errors, marker="o", label=f"{size:,}")
+    axes.set_xscale("log")
+    axes.set_yscale("symlog", linthresh=1)
+    axes.set_yticks([0, 1, 3, 10, 30], ["0", "1", "3", "10", "30"])
+    axes.set_xticks(np.array(budgets) / 1e6, [f"{budget / 1e6:,g}" for budget in budgets])
+    axes.set_xticks([], minor=True)
+    axes.legend(title="Vocabulary size")
+    caveat = (
+        "The largest budget is all the text there is, so the needs of the larger sizes are lower "
+        "bounds."
+        if running_text
+        else "Words drawn from a list are independent, and real ones come in topics, so running "
+        "text needs more."
+    )
+    parts = [
+        f"To come within {ENOUGH:.0%} of the tokens that {megabytes(budgets[-1])} of training text "
+        f"gives, on news in five languages: {'; '.join(enough)}. {caveat}",
+        "Each cell has the extra tokens against the largest budget, with its 95% interval over "
+        "NTREX's articles, and the Jaccard index of the two vocabularies. Both are means of three "
+        f"seeds, whose extra tokens differ by at most {100 * max(spreads):.1f} points. A * marks a "
+        "size that the text ran out before.",
+        markdown(
+            ("Training text", *(f"{size:,} tokens" for size in sizes)),
+            [(megabytes(b), *(cells[b, size] for size in sizes)) for b in budgets[:-1]],
+        ),
+    ]
+    return Findings(parts, figure, "Extra tokens against the training text")
