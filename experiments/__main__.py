@@ -19,8 +19,8 @@ _WORD_LISTS = (
 )
 _RUNNING_TEXT = (
     "`python -m experiments {name}{more} --running-text DIR` writes this page: "
-    "[study.toml](study.toml) with its sources replaced by the "
-    "[running text](../README.md#the-cross-check), in NFC."
+    "[study.toml](study.toml) with its {what} replaced by the "
+    "[running text](../README.md#the-cross-check){form}."
 )
 
 
@@ -47,7 +47,9 @@ def regenerate(name: str, running_text: Path | None, tokenizers: Path | None, ru
     )
     found: Findings = script.analyse(results, running_text)
     found.figure.savefig(folder / f"{page}.png", dpi=110, metadata={"Software": None})
-    origin = (_RUNNING_TEXT if running_text else _WORD_LISTS).format(name=name, more=more)
+    what, form = ("sources", ", in NFC") if script.RUNNING_TEXT else ("candidates", "")
+    origin = _RUNNING_TEXT if running_text else _WORD_LISTS
+    origin = origin.format(name=name, more=more, what=what, form=form)
     told = getattr(script, "GUARDS_TOLD", ())  # the kinds that its own text covers
     guards = [
         f"- {row['message']}." for row in rows(results, "warnings") if row["kind"] not in told

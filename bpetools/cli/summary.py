@@ -122,7 +122,7 @@ def _ownership(results: Results, names: list[str]) -> None:
         ends = (pick(own, key=lambda row: row["owned_tokens"]) for pick in (max, min))
         cells = [f"{row['owned_tokens']:,} {row['source']}" for row in ends]
         cells += (f"{own[0][key]:,}" for key in ("shared_tokens", "unused_tokens"))
-        rows += [(name, *cells)] * (len(own) > 1)
+        rows += [(name, *cells)] * (len(own) > 1 and own[0]["mix"] is not None)
     if rows:
         columns = "tokenizer", "most>", "fewest>", "shared>", "unused>"
         show_table("Ownership: the merged tokens that a source has to itself", columns, rows)

@@ -125,7 +125,7 @@ def undertrained(
 
     >>> sources = {"eng": bpetools.Corpus.from_counts({"hug": 1, "pug": 12})}
     >>> found = undertrained(tokenizer, sources, "5k")
-    >>> found.expected[256:].tolist(), found.by_owner["undertrained_tokens"][0].as_py()
+    >>> found.expected[256:].round().tolist(), found.by_owner["undertrained_tokens"][0].as_py()
     ([2400.0, 200.0], 1)
     """
     found = SourceCounts.of(tokenizer, sources)

@@ -43,11 +43,12 @@ def schema(*groups: str) -> pa.Schema:
     )
 
 
-# Every row of every table has these.
+# Every row of every table starts with these.
 KEYS = schema(
     "text tokenizer mix", "int vocab_size", "text pretokenizer digit_policy algorithm", "int seed",
-    "text run", "int budget",
+    "text run",
 )  # fmt: skip
+ALL_KEYS = KEYS.append(pa.field("budget", pa.int64()))  # and ends with this
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Metric(Component):
         """What the function returned, as rows that leave the key columns alone."""
         rows = [given] if isinstance(given, Mapping) else given
         rows = list(rows) if isinstance(rows, list | tuple | Iterator) else [rows]
-        taken = {*KEYS.names, *["text"] * self.wants(OF_TEXT)}
+        taken = {*ALL_KEYS.names, *["text"] * self.wants(OF_TEXT)}
         for row in rows:
             if not (isinstance(row, Mapping) and row and all(isinstance(key, str) for key in row)):
                 raise BpeToolsError(
@@ -77,7 +78,11 @@ class Metric(Component):
 
     def table_of(self, rows: list[Row], tables: Iterable[pa.Table] = ()) -> pa.Table:
         """The key columns, and its own: as declared, or else as the rows have them."""
-        declared = [KEYS, schema("text" + " text" * self.wants(OF_TEXT)), self.columns or schema()]
+        declared = [
+            ALL_KEYS,
+            schema("text" + " text" * self.wants(OF_TEXT)),
+            self.columns or schema(),
+        ]
         empty, columns = pa.unify_schemas(declared).empty_table(), {}
         types = dict(zip(empty.column_names, empty.schema.types, strict=True))
         for name in dict.fromkeys(name for row in rows for name in row):

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from bpetools.metrics.metric import KEYS
+from bpetools.metrics.metric import ALL_KEYS
 from bpetools.report.view import MODEL, View
 
 _COLUMNS = {
@@ -27,7 +27,7 @@ _COLUMNS = {
 def main_tables(view: View) -> dict[str, pa.Table]:
     """Those that apply to the study, by the name of their files."""
     tables = {name: view.table(name).select(names.split()) for name, names in _COLUMNS.items()}
-    tables |= {name: view.table(name).drop_columns(KEYS.names[1:]) for name in view.added}
+    tables |= {name: view.table(name).drop_columns(ALL_KEYS.names[1:]) for name in view.added}
     for name in (
         name
         for name in ("digits", "syntax", *view.added)

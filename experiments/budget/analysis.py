@@ -8,9 +8,7 @@ from experiments.common import Findings, error_bars, estimate, markdown, new_fig
 QUESTION = "How much text does a tokenizer need at each size?"
 LANGUAGES = "eng_Latn", "deu_Latn", "kor_Hang", "rus_Cyrl", "vie_Latn"
 RUNNING_TEXT = {language: language for language in LANGUAGES}
-RUNNING_SWEEP = {
-    "budget": ["250kB", "1MB", "2MB", "4MB", "8MB", "16MB", "40MB"]
-}  # all that there is
+RUNNING_SWEEP = {"budget": ["250kB", "1MB", "2MB", "4MB", "8MB", "16MB", "40MB"]}
 
 GUARDS_TOLD = ("size not reached",)
 ENOUGH = 0.01  # more tokens than with the largest budget
@@ -38,7 +36,7 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
             jaccard[budget] = np.mean([row["jaccard"] for row in seeds])
             spreads.append(np.ptp(own[:, 0] / most[:, 0]))
             short = "*" * any(reached[row["tokenizer"]] < size for row in seeds)
-            cells[budget, size] = f"{estimate(extra[budget], '.1%')}{short}, {jaccard[budget]:.2f}"
+            cells[budget, size] = f"{estimate(extra[budget], 'z.1%')}{short}, {jaccard[budget]:.2f}"
         least = min(budget for budget in budgets if extra[budget][0] <= ENOUGH)
         needed = f"{megabytes(least)}, where the Jaccard index is {jaccard[least]:.2f}"
         needed = needed if least < budgets[-1] else f"more than {megabytes(budgets[-2])}"
@@ -49,14 +47,15 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     axes.set_yscale("symlog", linthresh=1)
     axes.set_yticks([0, 1, 3, 10, 30], ["0", "1", "3", "10", "30"])
     axes.set_xticks(np.array(budgets) / 1e6, [f"{budget / 1e6:,g}" for budget in budgets])
-    axes.set_xticks([], minor=True)
+    axes.minorticks_off()
+    axes.set_ylim(-0.2, 60)
     axes.legend(title="Vocabulary size")
     caveat = (
         "The largest budget is all the text there is, so the needs of the larger sizes are lower "
         "bounds."
         if running_text
         else "Words drawn from a list are independent, and real ones come in topics, so running "
-        "text needs more."
+        "text may need more."
     )
     parts = [
         f"To come within {ENOUGH:.0%} of the tokens that {megabytes(budgets[-1])} of training text "

@@ -61,7 +61,8 @@ def trust(texts: dict[str, list[bytes]]) -> list[str]:
         f"We trained {simulation.MIXES} tokenizers on half of these texts, each on a random mix of "
         f"{simulation.SOURCES}, and inferred the mix from the other half: once with all its "
         f"sources, and once with one left out. With all, {covered:.0%} of the true shares lay in "
-        "their ranges.",
+        "their ranges. Slack also grows as texts get shorter, so short ones raise the warning "
+        "with no source missing.",
         markdown(("Source left out", "Mixes", "Largest error", "Slack", "Warned"), body),
     ]
 

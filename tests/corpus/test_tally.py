@@ -1,5 +1,7 @@
 import random
 from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -120,3 +122,23 @@ def test_a_sample_of_words_follows_their_counts():
     assert drawn.size == 40_000
     assert drawn.weights / 10_000 == pytest.approx([0.9, 0.1], abs=0.01)
     assert not np.array_equal(drawn.weights, sample_words(words, 40_000, [1]).weights)
+
+
+def test_samples_of_one_seed_are_nested(text):
+    corpus, lines = Corpus.from_files(text), text.read_text("utf-8").split(" ")
+
+    def of_words(size):
+        return counts_of(replace(corpus, words=sample_words(corpus.words, size, [3])))
+
+    def of_documents(size):
+        found = Counter()
+        for one in sample_documents(lambda: batches(lines), size, [3]):
+            for document, weight in zip(one.documents(), one.weights.tolist(), strict=True):
+                found[document] += weight
+        return found
+
+    sizes = [5_000, 5_100, 200_000, 900_000, 3_000_000, 3_000_100]
+    for draw, more in ((of_words, [10**13]), (of_documents, [])):
+        samples = [Counter(draw(size)) for size in (*sizes, *more)]
+        assert all(small < large for small, large in pairwise(samples))
+    assert sum(len(word) * n for word, n in of_words(10**13).items()) == pytest.approx(1e13, 1e-5)

@@ -5,13 +5,14 @@ import os
 import platform
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
 
-from bpetools import Corpus, metrics, train
+from bpetools import BpeToolsWarning, Corpus, infer_mix, metrics, train
 from bpetools.kernels import machine
 from bpetools.pretokenize.patterns import PATTERNS
 from tests.samples import awkward_texts, multilingual
@@ -36,6 +37,11 @@ def exercise():
             tokenizer.encode(texts[0], dropout=0.3, seed=1).tolist(),
             metrics.curve(tokenizer, texts).to_pydict(),
         ]
+    sources = {str(at): Corpus.from_texts(texts[at:8:2], like=tokenizer) for at in range(2)}
+    with warnings.catch_warnings(action="ignore", category=BpeToolsWarning):
+        found.append(
+            infer_mix(tokenizer, sources, 20, parts=1)["share"].to_numpy().round(6).tolist()
+        )
     return ascii(found)
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from bpetools import BpeToolsError, Corpus, metrics, train
 from bpetools.metrics import numbers, premiums
 from bpetools.metrics.cost import Transformer
+from bpetools.metrics.differences import Units, difference_table
 from bpetools.metrics.evaluation import Text
 from bpetools.text import batch
 from tests.samples import SCRIPTS, awkward_texts, multilingual, sentences
@@ -215,8 +216,8 @@ def test_the_interval_of_a_difference_covers_the_truth():
         first, second = (
             {"en": english, "xx": draw.poisson(english * stretch * premium)} for premium in (2.2, 2)
         )
-        row = premiums.difference_table(
-            first, second, premiums.Comparison("en", 400, trial)
+        row = difference_table(
+            Units(first, {}), Units(second, {}), premiums.Comparison("en", 400, trial)
         ).to_pylist()[-3]
         assert (row["measure"], row["language"]) == ("premium", "xx")
         covered += row["low"] <= 0.2 <= row["high"]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bpetools.errors import first_few
 from bpetools.metrics.evaluation import LOSSY, Evaluation, Text
-from bpetools.metrics.metric import KEYS, Row
+from bpetools.metrics.metric import ALL_KEYS, Row
 from bpetools.notices import Notice
 from bpetools.study.config.loading import Study
 from bpetools.study.config.plan import Run
@@ -31,7 +31,10 @@ _FIRST_LINES = 100  # that are looked at for padding
 
 
 def warning(kind: str, message: str, about: Mapping[str, Any] | None = None) -> Row:
-    return {key: (about or {}).get(key) for key in KEYS.names} | {"kind": kind, "message": message}
+    return {key: (about or {}).get(key) for key in ALL_KEYS.names} | {
+        "kind": kind,
+        "message": message,
+    }
 
 
 def _some(items: Sequence[str]) -> str:

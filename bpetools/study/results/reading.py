@@ -14,7 +14,7 @@ from bpetools.errors import BpeToolsError, check_choice, check_version
 from bpetools.files import PathLike
 from bpetools.metrics.bootstrap import Comparison
 from bpetools.metrics.differences import Units, difference_table
-from bpetools.metrics.metric import KEYS
+from bpetools.metrics.metric import ALL_KEYS
 from bpetools.metrics.premiums import fairness_columns
 from bpetools.plugins.components import NAME
 from bpetools.study.results import schema
@@ -118,7 +118,7 @@ class Results:
         except (pa.ArrowException, OSError, ValueError) as error:
             raise BpeToolsError(f"{path}: damaged ({error}): run the study again") from error
         check_version(path, "a table", version, schema.VERSION)
-        fields = schema.TABLES.get(name, KEYS)
+        fields = schema.TABLES.get(name, ALL_KEYS)
         first = set(fields.names) - schema.LATER_COLUMNS
         if lacking := set(self.manifest.get("tables", {}).get(name, first)) - {*table.column_names}:
             raise BpeToolsError(f"{path}: damaged: it lacks the column {min(lacking)}")

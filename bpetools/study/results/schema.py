@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bpetools.metrics.metric import KEYS, Metric, schema
+from bpetools.metrics.metric import ALL_KEYS, Metric, schema
 
 VERSION = 1
 VERSION_KEY = b"bpetools.schema_version"
@@ -36,7 +36,7 @@ _COLUMNS = {name: metric.columns for name, metric in Metric.built_in().items()} 
     ),
     "warnings": schema("text kind message"),
 }  # fmt: skip
-TABLES = {name: pa.unify_schemas([KEYS, _COLUMNS[name]]) for name in (*FIRST_TABLES, *_COLUMNS)}
+TABLES = {name: pa.unify_schemas([ALL_KEYS, _COLUMNS[name]]) for name in (*FIRST_TABLES, *_COLUMNS)}
 
 
 def table_of(name: str, rows: Iterable[Mapping[str, Any]]) -> pa.Table:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from bpetools.metrics.differences import Units
 from bpetools.metrics.evaluation import Evaluation
-from bpetools.metrics.metric import KEYS, Metric, Row, joined
+from bpetools.metrics.metric import ALL_KEYS, Metric, Row, joined
 from bpetools.metrics.premiums import MERGES, SCRIPT, measures
 from bpetools.study.config.plan import Run
 from bpetools.study.results.reading import units_by_tokenizer
@@ -46,7 +46,7 @@ class Assembly:
         self._add(files, {tokenizer.vocab_size: name}, tokenizer.settings | {"run": name})
 
     def _add(self, files: Files, names: dict[int, str], settings: Row) -> None:
-        keys = {key: settings.pop(key) for key in KEYS.names if key in settings}
+        keys = {key: settings.pop(key) for key in ALL_KEYS.names if key in settings}
         for size, name in names.items():
             path = model_path(name) if f"{size}.json" in files else None
             self.models |= {path: files[f"{size}.json"]} if path else {}
