@@ -11,7 +11,7 @@ import bpetools
 from bpetools import BpeToolsError, Corpus, metrics, train
 from tests.samples import sentences
 
-BOILERPLATE = "zqxjkvbwpfgmy"
+BOILERPLATE = "ZQXJKVBWPFGMYHDCULRSNIOATE"
 LINES = {
     "eng_Latn": [*sentences("eng_Latn", 500), *[BOILERPLATE] * 3],
     "rus_Cyrl": sentences("rus_Cyrl", 200) + sentences("eng_Latn", 9, seed=5),
@@ -23,7 +23,7 @@ SOURCES = {name: Corpus.from_texts(lines, special_tokens=["<s>"]) for name, line
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return train(Corpus.mix(SOURCES, shares={"*": 1}), 1800)
+    return train(Corpus.mix(SOURCES, shares={"*": 1}), 1889)
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +46,14 @@ def test_token_counts(tokenizer, counts):
     assert table.column_names == ["id", "token", "eng_Latn", "rus_Cyrl", "source:id"]
     assert [list(row.values()) for row in table.to_pylist()] == [
         [token, tokenizer.token_text(token), *(own[token] for own in counts.values())]
-        for token in range(1800)
+        for token in range(1889)
     ]
     mixed = metrics.token_counts(tokenizer, {"all": Corpus.mix(SOURCES, shares={"*": 1})})
-    assert mixed["all"].to_pylist() == [sum(own[n] for own in counts.values()) for n in range(1800)]
+    assert mixed["all"].to_pylist() == [sum(own[n] for own in counts.values()) for n in range(1889)]
 
 
 def test_ownership(tokenizer, counts):
-    owners = {token: owner_of(token, counts) for token in range(256, 1799)}
+    owners = {token: owner_of(token, counts) for token in range(256, 1888)}
     tally, total = Counter(owners.values()), sum(counts.values(), Counter())
     assert min(tally.values()) > 20 and len(tally) == 5
     assert metrics.ownership(tokenizer, SOURCES).to_pylist() == [
@@ -61,10 +61,10 @@ def test_ownership(tokenizer, counts):
             "source": name,
             "owned_tokens": tally[name],
             "rare_owned_tokens": sum(total[n] < 10 for n in owners if owners[n] == name),
-            "owned_share": tally[name] / 1543,
+            "owned_share": tally[name] / 1632,
             "shared_tokens": tally["(shared)"],
             "unused_tokens": tally["(unused)"],
-            "merged_tokens": 1543,
+            "merged_tokens": 1632,
         }
         for name in LINES
     ]
@@ -80,11 +80,11 @@ def test_exactly_nine_tenths_is_ownership(size):
 
 def test_undertrained_tokens(tokenizer, counts):
     shares = {"eng_Latn": 0.9, "rus_Cyrl": 0.05, "id": 0.05}
-    rates = [sum(shares[s] * counts[s][n] / SIZES[s] for s in LINES) for n in range(1800)]
+    rates = [sum(shares[s] * counts[s][n] / SIZES[s] for s in LINES) for n in range(1889)]
     expected = np.array(rates) * 2e6 / sum(rates)
     found = metrics.undertrained(tokenizer, SOURCES, "2M", {"eng_Latn": "90%", "*": 0.1}, 100)
     assert found.expected == pytest.approx(expected)
-    owners = {token: owner_of(token, counts) for token in range(256, 1799)}
+    owners = {token: owner_of(token, counts) for token in range(256, 1888)}
     rows = {row["owner"]: row for row in found.by_owner.to_pylist()}
     assert {name: row["undertrained_tokens"] for name, row in rows.items()} == {
         name: sum(expected[n] < 100 for n in owners if owners[n] == name)
@@ -100,7 +100,7 @@ def test_undertrained_tokens(tokenizer, counts):
     assert [row["bytes"] for row in stones] == sorted(unused, reverse=True)[:20]
     natural = metrics.undertrained(tokenizer, SOURCES, sum(c.total() for c in counts.values()))
     assert natural.expected == pytest.approx(
-        [sum(c[n] for c in counts.values()) for n in range(1800)]
+        [sum(c[n] for c in counts.values()) for n in range(1889)]
     )
 
 

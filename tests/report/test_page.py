@@ -27,7 +27,7 @@ def rows_of(study, table, tokenizer):
 def test_the_page_is_whole_and_text_stays_text(study, page):
     assert page.inner_text("h1") == SCRIPT + r"\u0007"
     assert page.locator("script").count() == 2
-    assert page.evaluate("[...document.images].map(one => one.naturalWidth > 0)") == [True] * 8
+    assert page.evaluate("[...document.images].map(one => one.naturalWidth > 0)") == [True] * 9
     assert tomllib.loads(page.text_content("#config")) == study.manifest["config"]
     assert f"{LOSSY} (lossy)" in column(page, "#table-fairness", 1)
     assert len(column(page, "#table-seeds", 1)) == len(study.table("seeds")) > 0

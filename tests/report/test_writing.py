@@ -38,7 +38,7 @@ def test_a_moved_folder_gives_the_same_report_whatever_the_settings(study, copy,
     assert (copy / "report.html").read_bytes() == (study.folder / "report.html").read_bytes()
     for ending, start in {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}.items():
         paths = list(study.folder.glob(f"figures/*.{ending}"))
-        assert len(paths) == 8
+        assert len(paths) == 9
         assert all(path.read_bytes().startswith(start) for path in paths)
 
 

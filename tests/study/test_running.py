@@ -73,7 +73,11 @@ def test_every_figure_equals_retraining_and_encoding_again(study):
     for row in curve[::37]:
         assert row["tokens"] == len(train(mix, row["vocab_size"]).encode(prose))
     difference = metrics.difference(
-        results.tokenizer("uniform-700"), tokenizer, PARALLEL, resamples=200
+        results.tokenizer("uniform-700"),
+        tokenizer,
+        PARALLEL,
+        texts={"prose": [prose]},
+        resamples=200,
     )
     assert [
         row
