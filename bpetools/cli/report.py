@@ -1,17 +1,26 @@
-"""Build a study's report again from its saved results."""
+"""Build a report from saved results: of one study, or of several on the text that they share."""
 
 import argparse
 import os
 
 import bpetools
-from bpetools.cli.flags import add
+from bpetools.cli.flags import add, given
 from bpetools.cli.terminal import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add(parser, "results DIR", "a folder written by run or compare")
+    add(parser, "results DIR", "folders written by run or compare", nargs="+")
+    add(
+        parser,
+        "--show NAME",
+        "the tokenizers or runs for the figures and wide tables",
+        nargs="+",
+        action="extend",
+    )
+    add(parser, "--baseline NAME", "the tokenizer that the table relative divides by")
+    add(parser, "--out DIR", "where to write (default: beside the results of one study)")
 
 
 def run(args: argparse.Namespace) -> None:
-    page = bpetools.report.write_report(args.results)
-    show(f"Report: {os.path.join(args.results, page.name)}")
+    page = bpetools.report.write_report(args.results, **given(args, "show", "baseline", "out"))
+    show(f"Report: {os.path.join(args.out or args.results[0], page.name)}")

@@ -100,11 +100,17 @@ def _print(steps: "Trace") -> None:
         made = spell(step.pair, " + "), f"{step.pair[0]} + {step.pair[1]} = {step.token}"
         counts = f"{step.count:,}", f"{step.replacements:,}", ", ".join(tied)
         summary.append((step.round, *made, *counts, step.vocab_size, f"{step.tokens_per_word:.2f}"))
-        leaders = [f"{spell(pair, ' + ')}: {count:,}" for pair, count in step.leaders]
+        leaders = [
+            f"{spell(pair, ' + ')}: {count:,}{' (too long)' * (pair in step.too_long)}"
+            for pair, count in step.leaders
+        ]
         details.append((step.round, [*leaders, ""], state(step.words, step.unseen)))
     show_table(
         "Pairs and words", ("round>", "leading pairs, winner first", "words afterwards"), details
     )
+    if len(steps.words) < steps.distinct_words:
+        shown = f"{len(steps.words):,} commonest of {steps.distinct_words:,} words"
+        show(f"These are the {shown}. Pairs are counted in all of them.")
     columns = "round>", "winner", "IDs", "count>", "replacements>", "tied with", "vocab size>"
     show_table("Merges", (*columns, "tokens per word>"), summary)
     if steps.exhausted:

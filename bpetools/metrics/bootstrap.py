@@ -45,8 +45,8 @@ def by_unit(tokens: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=8)
-def _draws(units: int, resamples: int, seed: int) -> np.ndarray:
-    """How often each resample holds each unit."""
+def draws(units: int, resamples: int, seed: int) -> np.ndarray:
+    """How often each resample holds each unit, after a first row of ones."""
     draw = np.random.default_rng(seed)
     picks = (
         np.bincount(draw.integers(units, size=units), minlength=units) for _ in range(resamples)
@@ -56,7 +56,7 @@ def _draws(units: int, resamples: int, seed: int) -> np.ndarray:
 
 def resampled(tokens: np.ndarray, resamples: int, seed: int) -> np.ndarray:
     """From (languages, units) tokens, each language's total: row 0 as observed, then resampled."""
-    return _draws(tokens.shape[1], resamples, seed) @ tokens.T.astype(float)
+    return draws(tokens.shape[1], resamples, seed) @ tokens.T.astype(float)
 
 
 def interval(values: np.ndarray) -> np.ndarray:

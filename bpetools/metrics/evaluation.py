@@ -1,5 +1,6 @@
 """The text that tokenizers are measured on."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,6 +69,13 @@ class Text:
         documents = len(self.batch.offsets) - 1
         few = self.articles is None and documents < _FEW_DOCUMENTS
         return few and self.batch.data.count(b"\n") > documents
+
+    def digest(self) -> str:
+        """Equal only for the same documents, resampled in the same units."""
+        found = hashlib.sha256(self.batch.data)
+        for numbers in (self.batch.offsets, self._units[0]):
+            found.update(numbers.astype("<i8").tobytes())
+        return found.hexdigest()
 
     def usage(self, tokenizer: AnyTokenizer, sizes: Sequence[int] = ()) -> list[Usage]:
         return tokenizer.usage(self.batch, sizes, self.by_line)

@@ -54,7 +54,8 @@ ALL_KEYS = KEYS.append(pa.field("budget", pa.int64()))  # and ends with this
 @dataclass(frozen=True)
 class Metric(Component):
     kind = "metric"
-    reserved = ("mixes", "seeds", "budgets", "warnings", "premiums")  # a study's other tables
+    # The other tables of a study, and of its report.
+    reserved = ("mixes", "seeds", "budgets", "warnings", "premiums", "relative")
 
     needs: tuple[str, ...]
     columns: pa.Schema | None

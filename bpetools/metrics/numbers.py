@@ -16,6 +16,7 @@ LONGEST = 12
 EXHAUSTIVE = 5  # every number of up to this many digits is probed
 SAMPLE = 2000  # numbers of each greater length, each with its successor
 MAPPED = 10_000
+EXAMPLES = 3  # of each length, the same for every tokenizer
 
 _ZEROS = {"arabic_indic": 0x660, "devanagari": 0x966, "thai": 0xE50, "fullwidth": 0xFF10}
 
@@ -28,11 +29,12 @@ class Cuts(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """The rows of the three tables about digits."""
+    """The rows of the tables about digits."""
 
     lengths: list[Row]
     forms: list[Row]
     maps: list[Row]
+    examples: list[Row]
 
 
 @functools.cache
@@ -133,8 +135,17 @@ def _length_figures(length: int, cuts: Cuts) -> Row:
     }
 
 
+def _examples(length: int, cuts: Cuts) -> list[Row]:
+    numbers = probe_numbers(length)
+    chosen = np.random.default_rng(length).choice(len(numbers), EXAMPLES, replace=False)
+    return [
+        {"length": length, "number": int(numbers[at]), "cuts": int(cuts.places[at]) >> 1}
+        for at in chosen
+    ]
+
+
 def probe(tokenizer: AnyTokenizer) -> Probe:
-    found = Probe([], [], [])
+    found = Probe([], [], [], [])
     for context, lead in CONTEXTS.items():
         places = []
         for length in range(1, LONGEST + 1):
@@ -145,6 +156,7 @@ def probe(tokenizer: AnyTokenizer) -> Probe:
                 | {"smallest_split": _smallest_split(tokenizer, length, context, cuts)}
             )
             places.append(cuts.places)
+            found.examples.extend({"context": context} | row for row in _examples(length, cuts))
         found.maps.append(
             {"context": context, "cuts": (np.concatenate(places)[:MAPPED] >> 1).tolist()}
         )
@@ -180,5 +192,6 @@ for _name, _part, _columns in (
     ("digits", "lengths", schema("int length", "text context", *_COUNTED, *_BY_LENGTH)),
     ("digit_forms", "forms", schema("text form context", *_COUNTED)),
     ("digit_maps", "maps", schema("text context", "ints cuts")),
+    ("digit_examples", "examples", schema("int length", "text context", "int number cuts")),
 ):
     register_metric(_name, needs="probe", columns=_columns)(attrgetter(_part))

@@ -10,24 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from bpetools.errors import BpeToolsError, check_choice
+from bpetools.report.latex import Printed, latex
 from bpetools.tokenizer.display import printable
 
-_PAGE_ROWS = 45  # a longer LaTeX table breaks across pages
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _MARKDOWN = str.maketrans(
     {mark: "\\" + mark for mark in "\\`*_[]|$~"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-)
-_LATEX = str.maketrans(
-    {mark: "\\" + mark for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*`"}  # a row's `\\` takes [ and *; !` is a ligature
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
 )
 
 
@@ -98,24 +86,8 @@ def _markdown(table: pa.Table) -> str:
 
 
 def _latex(table: pa.Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
-
-    header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, as_cell, escape))
-    long = len(rows) > _PAGE_ROWS
-    kind = "longtable" if long else "tabular"
-    alignment = "".join("r" if is_numeric(column) else "l" for column in table.columns)
-    lines = [
-        rf"% Needs \usepackage{{booktabs{',longtable' * long}}}",
-        rf"\begin{{{kind}}}{{{alignment}}}",
-        r"\toprule",
-        header,
-        r"\midrule" + r"\endhead" * long,
-        *rows,
-        r"\bottomrule",
-        rf"\end{{{kind}}}",
-    ]
-    return "\n".join(lines) + "\n"
+    columns = zip(zip(*_rows(table, as_cell, str), strict=True), table.columns, strict=True)
+    return latex([Printed(texts[0], texts[1:], is_numeric(column)) for texts, column in columns])
 
 
 _WRITERS = {"csv": _csv, "markdown": _markdown, "latex": _latex}

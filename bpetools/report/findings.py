@@ -2,45 +2,118 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from decimal import Decimal
 
 from bpetools.errors import first_few
 from bpetools.metrics.evaluation import LOSSY
 from bpetools.metrics.premiums import NO_CAUSE, NOTABLE
+from bpetools.report.standings import BEHIND, LEVEL, TEXT, WITHIN_SEEDS, Place, Standings
 from bpetools.report.view import MODEL, Row, Scope, View
 
 
-def findings(view: View) -> list[tuple[str, str]]:
-    """Each finding's topic and sentences."""
-    found = []
+def findings(standings: Standings) -> list[tuple[str, list[str]]]:
+    """Each finding's topic and paragraphs, in order of use."""
+    view = standings.view
+    found = {"Studies": view.contents.notes}
     if view.sound:
-        found += [("Vocabulary size", " ".join(_length(view)))]
-        found += [("Fairness", " ".join(_gini(view, scope) for scope in view.scopes))]
-        found += [("Premiums", " ".join(_premiums(view))), ("Digits", " ".join(_digits(view)))]
+        found |= {
+            "Fairest": [_fairest(standings, scope) for scope in view.scopes],
+            "Fewest tokens": list(_shortest(standings)),
+            "Premiums": [" ".join(_premiums(view))],
+            "Vocabulary size": [" ".join(_size(view))],
+            "Ownership": [_ownership(view)],
+            "Digits": [" ".join(_digits(view))],
+        }
     if lossy := [name for name in view.tokenizers if view.lossy(name)]:
-        names = ", ".join(first_few(lossy))
-        reason = (
+        found["Lossy"] = [
             f"A tokenizer that drops or replaces over {LOSSY:.1%} of a text's bytes looks cheap, "
-            "so these are not ranked"
+            f"so these are not ranked: {', '.join(first_few(lossy))}."
+        ]
+    return [(topic, [*filter(None, texts)]) for topic, texts in found.items() if any(texts)]
+
+
+def _figure(measure: str, value: float) -> str:
+    return f"{value:.3f}" if measure.startswith("gini") else f"{value:,.0f}"
+
+
+def _gap(measure: str, place: Place) -> str:
+    """Its size and its interval. That of a Gini has the decimals to show two digits of it."""
+    decimals = min(max(1 - Decimal(place.gap).adjusted(), 3), 6) * measure.startswith("gini")
+    sign = -1 if place.gap < 0 else 1
+    gap = f"{sign * place.gap:,.{decimals}f}"
+    if not decimals:
+        gap += f" tokens, or {abs(place.gap) / (place.value - place.gap):.2%}"
+    if place.gap_low is None or place.gap_high is None:
+        return f"{gap} (no interval)"
+    low, high = sorted([sign * place.gap_low, sign * place.gap_high])
+    return f"{gap} (paired 95% interval {low:z,.{decimals}f} to {high:z,.{decimals}f})"
+
+
+def _lead(standings: Standings, measure: str, noun: str) -> Iterator[str]:
+    """The best trained tokenizer and its rivals; then the best baseline beside it."""
+    view = standings.view
+    baselines = [name for name in view.sound if view.tokenizers[name]["baseline"]]
+    trained = [name for name in view.sound if name not in baselines]
+    if not (ranking := standings.ranking(measure, trained or baselines)):
+        return
+    leader, *rest = ranking
+    best, level = leader.tokenizer, [place for place in rest if place.standing != BEHIND]
+    figure, among = (
+        _figure(measure, leader.value),
+        " among the trained runs" * bool(trained and baselines),
+    )
+    if level:
+        names = first_few([best, *(place.tokenizer for place in level)], 3)
+        last = names[-1] if len(names) > 3 else f"and {names[-1]}"
+        span = " to ".join(dict.fromkeys([figure, _figure(measure, level[-1].value)]))
+        yield f"{', '.join(names[:-1])} {last} are level{among}, with {noun.format(span)}."
+        if any(place.standing == WITHIN_SEEDS for place in level):
+            yield "Training on another sample moves the figure as much as they differ."
+        elif level[0].gap:
+            yield f"The first two differ by {_gap(measure, level[0])}."
+    else:
+        yield f"{best} {f'leads{among}, with' if rest else 'has'} {noun.format(figure)}."
+    if behind := next((place for place in rest if place.standing == BEHIND), None):
+        whom = best if level else "it"
+        yield f"The next, {behind.tokenizer}, is behind {whom} by {_gap(measure, behind)}."
+    if trained and (others := standings.ranking(measure, baselines)):
+        place = standings.against(measure, others[0].tokenizer, best)
+        which = f"The {'best ' * (len(others) > 1)}baseline, {place.tokenizer}"
+        verdict = f"{'behind' if place.gap > 0 else 'ahead of'} {best} by"
+        verdict = verdict if place.standing == BEHIND else f"{LEVEL} with {best}, a gap of"
+        yield f"{which}, has {_figure(measure, place.value)}: {verdict} {_gap(measure, place)}."
+
+
+def _fairest(standings: Standings, scope: Scope) -> str:
+    view = standings.view
+    sentences = list(_lead(standings, scope.gini, "a Gini of {}"))
+    rows = [view.fairness[name] for name in view.sound]
+    best = min(
+        rows, key=lambda row: (view.tokenizers[row["tokenizer"]]["baseline"], row[scope.gini])
+    )
+    shortest = min(rows, key=lambda row: row[scope.tokens])
+    if (dearer := best[scope.tokens] / max(shortest[scope.tokens], 1) - 1) >= 0.01:
+        sentences.append(
+            f"{best['tokenizer']} needs {dearer:.0%} more tokens than {shortest['tokenizer']}, "
+            f"whose Gini is {shortest[scope.gini]:.3f}."
         )
-        found.append(("Lossy", f"{reason}: {names}."))
-    return [(topic, sentences) for topic, sentences in found if sentences]
+    return f"Over {scope.label}, {' '.join(sentences)}"
 
 
-def _length(view: View) -> Iterator[str]:
+def _shortest(standings: Standings) -> Iterator[str]:
+    view = standings.view
+    wheres = {scope.tokens: f"Over {scope.label}" for scope in view.scopes[:1]}
+    for measure, where in (
+        wheres | {TEXT + view.texts[0]: f"On {view.text_label(view.texts[0])}"}
+    ).items():
+        if sentences := " ".join(_lead(standings, measure, "{} tokens")):
+            yield f"{where}, {sentences}"
+
+
+def _size(view: View) -> Iterator[str]:
     text = view.texts[0]
     rows = [row for name in view.sound for row in view.of("length", name, text=text)]
-    if not (rows := [row for row in rows if row["tokens"]]):
-        return
-    best, worst = (pick(rows, key=lambda row: row["tokens"]) for pick in (min, max))
-    where = f"On {view.text_label(text)}, {best['tokenizer']}"
-    rate = f"{best['bytes_per_token']:.2f} bytes per token"
-    if best["tokens"] == worst["tokens"]:
-        yield f"{where} gives {rate}."
-    else:
-        more = worst["tokens"] / best["tokens"] - 1
-        most = f"{worst['tokenizer']} needs {more:.1%} more"
-        yield f"{where} needs the fewest tokens ({rate}); {most}."
-    if swept := [row for row in rows if len(view.runs[row["run"]]) > 1]:
+    if swept := [row for row in rows if row["tokens"] and len(view.runs[row["run"]]) > 1]:
         yield from _growth(view, min(swept, key=lambda row: row["tokens"])["run"], text)
 
 
@@ -59,31 +132,29 @@ def _growth(view: View, run: str, text: str) -> Iterator[str]:
 
     *_, before, last = sizes = list(steps)
     whole = f"Growing {run} from {sizes[0]:,} to {last:,} entries "
-    whole += f"{change(sizes[0], last)} of the tokens"
+    whole += f"{change(sizes[0], last)} of the tokens of {view.text_label(text)}"
     if len(sizes) > 2:
         whole += f"; the last step, from {before:,}, {change(before, last)}"
     added = f"{MODEL.embedding_parameters(last - before) / 1e6:,.1f} million"
     yield f"{whole} and takes {added} more embedding parameters at width {MODEL.width:,}."
 
 
-def _gini(view: View, scope: Scope) -> str:
-    def figures(row: Row) -> str:
-        return f"{row[scope.gini]:.3f}, with {row[scope.tokens]:,} tokens in all"
-
-    rows = [view.fairness[name] for name in view.sound]
-    best, worst = (pick(rows, key=lambda row: row[scope.gini]) for pick in (min, max))
-    if best[scope.gini] == worst[scope.gini]:
-        return f"Over {scope.label}, {best['tokenizer']} has a Gini of {figures(best)}."
-    dearer = best[scope.tokens] / worst[scope.tokens] - 1
-    caveat = f", but that evenness comes with {dearer:.0%} more tokens" * (dearer >= 0.01)
+def _ownership(view: View) -> str:
+    rows = sorted(view.of("ownership", view.focus), key=lambda row: row["owned_tokens"])
+    if len(rows) < 2 or not (merged := rows[0]["merged_tokens"]):
+        return ""
+    most, least = (
+        f"{view.language_label(row['source'])} owns {word}, {row['owned_tokens']:,}"
+        for row, word in ((rows[-1], "most"), (rows[0], "fewest"))
+    )
     return (
-        f"Over {scope.label}, cost is least even under {worst['tokenizer']} (Gini "
-        f"{figures(worst)}) and most even under {best['tokenizer']} ({figures(best)}){caveat}."
+        f"Of the {merged:,} merged tokens of {view.focus}, {most}, and {least}; "
+        f"{rows[0]['shared_tokens']:,} are shared and {rows[0]['unused_tokens']:,} unused."
     )
 
 
 def _premiums(view: View) -> Iterator[str]:
-    if not view.fairness:
+    if not view.fairness or view.lossy(view.focus):
         return
     reference = view.languages.get(view.reference, view.reference)
     among = view.sources if len(view.scopes) > 1 else view.languages
@@ -121,7 +192,7 @@ def _premiums(view: View) -> Iterator[str]:
 def _digits(view: View) -> Iterator[str]:
     measures = (
         (3, "single_token_share", ".0%", "The share of three-digit numbers that are one token"),
-        (6, "tokens_per_number", ".2f", "The mean number of tokens in a six-digit number"),
+        (6, "tokens_per_number", ".2f", "The mean number of tokens in a sampled six-digit number"),
     )
     for length, column, style, subject in measures:
         values = {

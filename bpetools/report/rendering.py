@@ -37,8 +37,10 @@ def render(template: str, scripts: Sequence[str], data: Any, **values: Any) -> s
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = "\n".join((_PAGES / name).read_text("utf-8") for name in scripts)
-    packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 5, mtime=0)
+    script = "\n".join((_PAGES / f"{name}.js").read_text("utf-8") for name in scripts)
+    packed = gzip.compress(
+        json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 5, mtime=0
+    )
     return environment.get_template(template).render(
         style=Markup((_PAGES / "style.css").read_text("utf-8")),
         script=Markup(script),

@@ -12,10 +12,10 @@ from bpetools.files import PathLike, write_file
 from bpetools.pretokenize.patterns import DIGIT_POLICIES, PATTERNS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import CODE_POINTS, NORMALIZERS, table_of
-from bpetools.report.rendering import render
+from bpetools.report.rendering import encoded, render
 from bpetools.training.tracing import Step, Trace
 
-_SCRIPTS = ("common.js", "encode.js", "trace.js")
+_SCRIPTS = ("common", "reading", "state", "encode", "trace")
 _WORD_TOKENS = 200  # a longer word is cut short
 _CASED_BELOW = 0x1F000
 _FORMS = ("nfc", "nfkc", "nfd", "nfkd")
@@ -31,9 +31,10 @@ def write_trace(trace: Trace, path: PathLike) -> None:
             f"write_trace takes what bpetools.trace returns, not {type(trace).__name__}"
         )
     tokenizer, splitter = trace.tokenizer, trace.tokenizer.splitting
-    keys = ("pair", "token", "count", "replacements", "leaders", "tied")
+    keys = ("pair", "token", "count", "replacements", "leaders", "ties", "tied", "too_long")
     data = {
         "tokens": [tokenizer.token_text(token) for token in range(tokenizer.vocab_size)],
+        "bytes": list(map(encoded, tokenizer.tokens())),
         "states": [_state(trace), *map(_state, trace)],
         "steps": [{key: getattr(step, key) for key in keys} for step in trace],
         "exhausted": trace.exhausted,
@@ -46,6 +47,7 @@ def write_trace(trace: Trace, path: PathLike) -> None:
         "alphabet": tokenizer.alphabet.kind,
         "end-of-word marker": tokenizer.alphabet.end_of_word,
         "ties": tokenizer.training.get("tie_break"),
+        "longest token": tokenizer.training.get("max_token_length"),
     }
     page = render(
         "trace.html",
@@ -55,6 +57,8 @@ def write_trace(trace: Trace, path: PathLike) -> None:
         settings={name: value for name, value in settings.items() if value},
         custom=any(pattern not in PATTERNS for pattern in splitter.patterns),
         rounds=len(trace),
+        shown=len(trace.words),
+        distinct=trace.distinct_words,
     )
     write_file(path, page)
 

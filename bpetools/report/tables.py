@@ -2,8 +2,10 @@
 
 import pyarrow as pa
 
-from bpetools.metrics.metric import ALL_KEYS
+from bpetools.metrics.metric import ALL_KEYS, ratio
 from bpetools.report.view import MODEL, View
+
+BY_TOKENIZER = {"premiums": 2, "relative": 3}  # after so many columns, each is a tokenizer's
 
 _COLUMNS = {
     "length": "tokenizer text kind bytes tokens bytes_per_token fertility lossy",
@@ -49,16 +51,46 @@ def _tokenizers(view: View) -> pa.Table:
     return table.add_column(6, f"embedding_parameters_at_width_{MODEL.width}", [parameters])
 
 
-def _fairness(view: View) -> pa.Table:
-    names = ["tokenizer", "gini", "gini_low", "gini_high", "total_tokens"]
-    names += ["gini_sources", "source_tokens"] * (len(view.scopes) > 1)
-    table = view.table("fairness").select([*names, "worst_premium", "worst_language"])
-    order = table["tokenizer"].to_pylist()
+def fairness_table(view: View) -> pa.Table:
+    """Each Gini beside its own interval, and that of the sources first."""
+    table = view.table("fairness")
+    order, names = table["tokenizer"].to_pylist(), ["tokenizer"]
     for scope in view.scopes:
-        best = {row["tokenizer"] for row in view.frontier(scope)}
+        names += [scope.gini, f"{scope.gini}_low", f"{scope.gini}_high", scope.tokens]
+    table = table.select([*names, "worst_premium", "worst_language"])
+    for scope in view.scopes:
+        best = {row["tokenizer"] for row in view.frontier(scope, view.runs)}
         column = scope.gini.replace("gini", "frontier")
         table = table.append_column(column, pa.array([name in best for name in order], pa.bool_()))
     return table.append_column("lossy", pa.array(map(view.lossy, order), pa.bool_()))
+
+
+def _fairness(view: View) -> pa.Table:
+    """The columns that programs read from fairness.csv, in their order."""
+    table = fairness_table(view)
+    names = "tokenizer gini gini_low gini_high total_tokens gini_sources source_tokens "
+    names += "worst_premium worst_language frontier_sources frontier lossy"
+    return table.select([name for name in names.split() if name in table.column_names])
+
+
+def _relative(view: View) -> pa.Table:
+    """A row for each text and a column for each featured tokenizer: tokens over the baseline's."""
+
+    def tokens(name: str) -> list[int | None]:
+        found = {row["text"]: row["tokens"] for row in view.of("length", name)}
+        return [found.get(text) for text in texts]
+
+    texts = sorted(view.kinds, key=lambda text: view.kinds[text] == "parallel")
+    names = list(dict.fromkeys([view.baseline, *(row["tokenizer"] for row in view.featured)]))
+    base = tokens(view.baseline)
+    ratios = (
+        [ratio(own, whole) if own else None for own, whole in zip(tokens(name), base, strict=True)]
+        for name in names
+    )
+    columns = [texts, list(map(view.text_label, texts)), base, *ratios]
+    return pa.table(
+        columns, names=["text", "text_name", "baseline_tokens", *map(view.label, names)]
+    )
 
 
 def _premiums(view: View) -> pa.Table:
@@ -71,4 +103,9 @@ def _premiums(view: View) -> pa.Table:
     return pa.table(columns, names=["language", "language_name", *map(view.label, names)])
 
 
-_DERIVED = {"tokenizers": _tokenizers, "fairness": _fairness, "premiums": _premiums}
+_DERIVED = {
+    "tokenizers": _tokenizers,
+    "fairness": _fairness,
+    "premiums": _premiums,
+    "relative": _relative,
+}

@@ -1,6 +1,7 @@
-"""A study's tables as the report reads them, and the choices of what to show first."""
+"""The tables as the report reads them, and the choices of what to show first."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,18 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, check_choice
 from bpetools.metrics.cost import Transformer
+from bpetools.metrics.differences import Units
 from bpetools.metrics.metric import Row
 from bpetools.metrics.premiums import frontier
-from bpetools.study.results.reading import Results, source_languages
+from bpetools.report.contents import Contents
+from bpetools.study.results.reading import units_by_tokenizer
 from bpetools.study.results.schema import TABLES
+from bpetools.text.languages import language_name
 
 MODEL = Transformer(width=2048, parameters=1_000_000_000)  # the example that costs are given for
 FEATURED = 8  # the runs that get a colour of their own
 DIGIT_CUTS = ("1234", "123|4", "12|34", "12|3|4", "1|234", "1|23|4", "1|2|34", "1|2|3|4")
 
-_UNREAD = ("units", "text_units", "rare_tokens", "token_counts")
+_MOST_SHOWN = 16  # by name
 _POINTS_PER_DOUBLING = 4
 _SETTINGS = ("mix", "pretokenizer", "digit_policy", "algorithm", "baseline")
 
@@ -39,22 +43,13 @@ class Scope(NamedTuple):
 
 
 class View:
-    def __init__(self, results: Results) -> None:
-        self.results, self.manifest = results, results.manifest
-        # Read at once, so that damage is found before any time is spent on drawing.
-        self.added = [name for name in results.names if name not in TABLES]  # by plug-ins
-        wanted = (name for name in (*TABLES, *self.added) if name not in _UNREAD)
-        self._tables = {name: results.table(name) for name in wanted}
+    def __init__(
+        self, contents: Contents, show: Sequence[str] = (), baseline: str | None = None
+    ) -> None:
+        self.contents, self._tables = contents, contents.tables
+        self.added = [name for name in self._tables if name not in TABLES]  # by plug-ins
         self._groups: dict[str, dict[str, list[Row]]] = {}
         self.tokenizers: dict[str, Row] = {row["tokenizer"]: row for row in self.rows("tokenizers")}
-        # The manifests of the first results have no hashes, which would show another run's table.
-        for name in ("length", "digits", "digit_maps", "inflation", "fairness"):
-            listed = set(self.table(name)["tokenizer"].to_pylist())
-            if (listed or name == "length") and (not listed or listed != set(self.tokenizers)):
-                raise BpeToolsError(
-                    f"{results.folder}: damaged: tokenizers.parquet and {name}.parquet do not list "
-                    "the same tokenizers: run the study again"
-                )
         self.runs: dict[str, list[Row]] = defaultdict(list)  # each run's tokenizers, by size
         for row in self.tokenizers.values():
             self.runs[row["run"]].append(row)
@@ -62,7 +57,7 @@ class View:
             rows.sort(key=lambda row: row["vocab_size"])
         self.largest = [rows[-1] for rows in self.runs.values()]
         self.fairness: dict[str, Row] = {row["tokenizer"]: row for row in self.rows("fairness")}
-        self.reference: str = self.manifest["config"].get("evaluate", {}).get("reference", "")
+        self.reference: str = contents.how.reference
         first = self.largest[0]["tokenizer"]
         self.languages: dict[str, str] = {
             row["language"]: row["language_name"] for row in self.of("inflation", first)
@@ -72,6 +67,17 @@ class View:
             for rows in self.by_tokenizer("length").values()
             for row in rows
         }
+        self.shown = list({row["tokenizer"]: row for row in map(self._named, show)}.values())
+        if len(self.shown) > _MOST_SHOWN:
+            raise BpeToolsError(
+                f"figures tell {_MOST_SHOWN} tokenizers apart, not {len(self.shown)}: show fewer"
+            )
+        self._baseline = None if baseline is None else self._named(baseline)
+
+    def _named(self, name: str) -> Row:
+        """A tokenizer, or a run's largest."""
+        check_choice("tokenizer or run", name, {**self.runs, **self.tokenizers})
+        return self.tokenizers.get(name) or self.runs[name][-1]
 
     def table(self, name: str) -> pa.Table:
         return self._tables[name]
@@ -99,8 +105,9 @@ class View:
         return tokenizer + " (lossy)" * self.lossy(tokenizer)
 
     def language_label(self, language: str) -> str:
-        name = self.languages.get(language, language)
-        return language if name == language else f"{name} ({language})"
+        """Any language's name and code; what is no language's code stays as it is."""
+        name = self.languages.get(language) or language_name(language)
+        return name if name.casefold() == language.casefold() else f"{name} ({language})"
 
     def language_of(self, text: str) -> str | None:
         if self.kinds.get(text) != "parallel":
@@ -114,7 +121,9 @@ class View:
 
     @cached_property
     def featured(self) -> list[Row]:
-        """The largest tokenizer of a few runs, chosen to cover the most values of the settings."""
+        """Those asked for; or the largest of a few runs that cover the most settings' values."""
+        if self.shown:
+            return self.shown
         chosen: set[int] = set()
         seen: set[tuple[str, Any]] = set()
         traits = [{(key, row[key]) for key in _SETTINGS} for row in self.largest]
@@ -126,15 +135,34 @@ class View:
         return [self.largest[at] for at in sorted(chosen)]
 
     @cached_property
+    def drawn(self) -> dict[str, list[Row]]:
+        """The runs that figures have: all, unless some were asked for."""
+        return {row["run"]: self.runs[row["run"]] for row in self.shown or self.largest}
+
+    @cached_property
+    def baseline(self) -> str:
+        """What others are relative to. By default, the first featured baseline."""
+        usual = min(self.featured, key=lambda row: (row["lossy"], not row["baseline"]))
+        return str((self._baseline or usual)["tokenizer"])
+
+    @cached_property
+    def units(self) -> dict[str, Units]:
+        return units_by_tokenizer(self.table("units"), self.table("text_units"))
+
+    @cached_property
     def sound(self) -> list[str]:
         """Each run's largest tokenizer, unless it is lossy: those that a finding may rank."""
         return [row["tokenizer"] for row in self.largest if not row["lossy"]]
 
     @cached_property
     def focus(self) -> str:
-        """The tokenizer that is shown first: of the sound ones, that with the lowest Gini."""
-        names = self.sound or [self.largest[0]["tokenizer"]]
-        return min(names, key=lambda name: [self.fairness[name][s.gini] for s in self.scopes])
+        """The tokenizer that is shown first: the fairest, and a trained one if there is any."""
+
+        def place(row: Row) -> list[float]:
+            ginis = (self.fairness[row["tokenizer"]][scope.gini] for scope in self.scopes)
+            return [row["lossy"], row["baseline"], *ginis]
+
+        return str(min(self.shown or self.largest, key=place)["tokenizer"])
 
     @cached_property
     def texts(self) -> list[str]:
@@ -150,8 +178,7 @@ class View:
     @cached_property
     def sources(self) -> list[str]:
         """The evaluated languages that are also sources."""
-        trained = source_languages(self.manifest).values()
-        return [name for name in self.languages if name in trained]
+        return [name for name in self.languages if name in self.contents.trained]
 
     @cached_property
     def scopes(self) -> list[Scope]:
@@ -166,9 +193,10 @@ class View:
             scopes.insert(0, Scope("gini_sources", "source_tokens", label))
         return scopes
 
-    def frontier(self, scope: Scope) -> list[Row]:
-        """The rows of `fairness` that no other beats on both Gini and tokens, by tokens."""
+    def frontier(self, scope: Scope, runs: Collection[str]) -> list[Row]:
+        """These runs' rows of `fairness` that no other beats on both Gini and tokens, by tokens."""
         rows = [row for name, row in self.fairness.items() if not self.lossy(name)]
+        rows = [row for row in rows if row["run"] in runs]
         rows.sort(key=lambda row: row[scope.tokens])
         kept = frontier([(row[scope.tokens], row[scope.gini]) for row in rows])
         return [row for row, best in zip(rows, kept, strict=True) if best]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Step:
     unseen: tuple[tuple[int, ...], ...]  # each unseen text under the merges so far
     vocab_size: int
     tokens_per_word: float  # the mean over the whole corpus
+    too_long: tuple[Pair, ...] = ()  # the leaders that `max_token_length` keeps from winning
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Trace(Sequence[Step]):
     vocab_size: int
     tokens_per_word: float
     exhausted: bool  # training stopped because no pair was left
+    distinct_words: int = 0  # in the corpus; `words` are the most frequent of them
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -77,6 +79,7 @@ class Trace(Sequence[Step]):
             "start": start,
             "steps": [asdict(step) for step in self.steps],
             "exhausted": self.exhausted,
+            "distinct_words": self.distinct_words,
             "tokens": [self.tokenizer.token_text(i) for i in range(self.tokenizer.vocab_size)],
         }
 
@@ -108,11 +111,16 @@ def trace(
     learner = Learner(corpus, job.rules, log)
     total = max(int(corpus.weights.sum()), 1)
     means, standings = [learner.tokens / total], []
+    spans = [1] * log.base  # each token's symbols
     while log.size < rounds:
         pairs, counts = learner.pair_counts()
         if not learner.reach(log.size + 1):
             break
-        standings.append(_standing(pairs, counts, log.merges()[-1], log.counts()[-1], top))
+        winner, barred = log.merges()[-1], np.zeros(len(pairs), bool)
+        if job.rules.max_token_length:
+            barred = np.array(spans)[pairs].sum(axis=1) > job.rules.max_token_length
+        spans.append(spans[winner[0]] + spans[winner[1]])
+        standings.append(_round(pairs, counts, barred, winner, top))
         means.append(learner.tokens / total)
     tokenizer, fixed = job.tokenizer(log), corpus.fixed_tokens
     model = tokenizer._model
@@ -129,31 +137,43 @@ def trace(
     steps = tuple(
         Step(
             done,
-            standings[done - 1][0][0][0],
+            standings[done - 1].leaders[0][0],
             log.base + done - 1,
             count,
             replacements,
-            *standings[done - 1],
+            *standings[done - 1][:3],
             word_states[done],
             unseen_states[done],
             fixed + done,
             means[done],
+            standings[done - 1].too_long,
         )
         for done, (count, replacements) in enumerate(counts_made, 1)
     )
-    return Trace(
-        steps, tokenizer, word_states[0], unseen_states[0], fixed, means[0], log.size < rounds
-    )
+    start = word_states[0], unseen_states[0], fixed, means[0]
+    return Trace(steps, tokenizer, *start, log.size < rounds, len(corpus.weights))
 
 
-def _standing(
-    pairs: np.ndarray, counts: np.ndarray, winner: np.ndarray, count: int, top: int
-) -> tuple[tuple[tuple[Pair, int], ...], tuple[Pair, ...], int]:
-    """The leaders, the ties among them, and the number of ties in all."""
+class _Round(NamedTuple):
+    leaders: tuple[tuple[Pair, int], ...]
+    ties: tuple[Pair, ...]
+    tied: int
+    too_long: tuple[Pair, ...]
+
+
+def _round(
+    pairs: np.ndarray, counts: np.ndarray, barred: np.ndarray, winner: np.ndarray, top: int
+) -> _Round:
+    """A pair that is too long is listed by its count, but is in no tie."""
     order = np.lexsort((pairs[:, 1], pairs[:, 0], -counts, (pairs != winner).any(axis=1)))[:top]
-    leaders = tuple(zip(map(tuple, pairs[order].tolist()), counts[order].tolist(), strict=True))
-    ties = tuple(pair for pair, other in leaders[1:] if other == count)
-    return leaders, ties, int((counts == count).sum()) - 1
+    tied = (counts == counts[order[0]]) & ~barred
+
+    def listed(places: np.ndarray) -> tuple[Pair, ...]:
+        return tuple(map(tuple, pairs[places].tolist()))
+
+    leaders = tuple(zip(listed(order), counts[order].tolist(), strict=True))
+    ties, too_long = listed(order[tied[order]][1:]), listed(order[barred[order]])
+    return _Round(leaders, ties, int(tied.sum()) - 1, too_long)
 
 
 def _replay(model: Model, words: list[list[int]]) -> Iterator[list[tuple[int, ...]]]:

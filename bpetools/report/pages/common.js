@@ -1,23 +1,43 @@
 // What both pages use. The scripts of a page are joined into one module, in order.
-// Users' text enters the page only as text nodes and attribute values.
+// Users' text enters the page only as text nodes and attribute values, with controls escaped.
+
+const INVISIBLE = /(?![\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+const ESCAPES = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+const COUNT = new Intl.NumberFormat("en-US");
 
 const byId = (id) => document.getElementById(id);
 const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-const whole = (number) => number.toLocaleString("en-US");
+const whole = (number) => COUNT.format(number);
 const plural = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+const hex = (code, digits) => code.toString(16).padStart(digits, "0");
+const printable = (text) =>
+  text.replace(INVISIBLE, (one) => ESCAPES[one] ?? `\\u${hex(one.codePointAt(0), 4)}`);
 
-function filled(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  for (const child of children.flat()) node.append(child);
+// Replaces a node's children. Lists are flattened, and null and false are left out.
+function fill(node, ...children) {
+  const kept = children.flat(Infinity).filter((child) => child != null && child !== false);
+  node.replaceChildren(...kept.map((child) => (typeof child === "string" ? printable(child) : child)));
+  return node;
+}
+
+function withAttributes(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value != null) node.setAttribute(name, value);
+  }
   return node;
 }
 
 const element = (tag, attributes = {}, ...children) =>
-  filled(document.createElement(tag), attributes, children);
+  fill(withAttributes(document.createElement(tag), attributes), children);
 
 function bar(share, colour) {
   const inner = element("span", { style: `width:${100 * share}%;background:${colour}` });
   return element("span", { class: "bar" }, inner);
+}
+
+function remembered(compute) {
+  const known = new Map();
+  return (key) => known.get(key) ?? known.set(key, compute(key)).get(key);
 }
 
 async function unpack() {

@@ -6,14 +6,24 @@ const round = () => slider.valueAsNumber;
 
 function chip(id, numbered = false) {
   const kind = id === data.steps[round() - 1]?.token ? "new" : id >= firstMerged ? "merged" : "";
-  return element("span", { class: `chip ${kind}`, title: `ID ${id}`, "data-id": id },
+  return element("span", { class: `chip ${kind}`, dir: "auto", title: `ID ${id}`, "data-id": id },
     data.tokens[id].replaceAll(" ", "␣"), numbered ? [element("small", {}, id)] : []);
 }
 
-const pairOf = ([left, right]) => [chip(left), " + ", chip(right)];
+const bytesOf = remembered((id) => [...fromBase64(data.bytes[id])]);
+const inOrder = (ids, chips) =>
+  inReadingOrder(chips, Uint8Array.from(ids.flatMap(bytesOf)), ids.map((id) => bytesOf(id).length));
+const isAmong = (pairs, pair) => pairs.some((one) => String(one) === String(pair));
+
+function pairOf(pair) {
+  const dir = mainDirection(decode(Uint8Array.from(pair.flatMap(bytesOf))).map((part) => (part.stray ? "" : part.text)).join(""));
+  return [element("span", { class: "pair", dir }, chip(pair[0]), " + ", chip(pair[1]))];
+}
+
 const line = (left, ...right) =>
   element("div", { class: "line" }, element("div", { class: "chips" }, left), element("div", { class: "quiet" }, ...right));
-const spelled = (ids, more, numbered) => [...ids.map((id) => chip(id, numbered)), ...(more ? [`and ${whole(more)} more`] : [])];
+const spelled = (ids, more, numbered) =>
+  [inOrder(ids, ids.map((id) => chip(id, numbered))), more > 0 && `and ${whole(more)} more`];
 
 function announcement(step) {
   const stopped = data.exhausted && round() === data.steps.length
@@ -21,7 +31,8 @@ function announcement(step) {
   if (!step) return [`No merges yet: every word is spelled in the alphabet.${stopped}`];
   const tie = step.tied ? `, in a tie with ${plural(step.tied, "other pair")}` : "";
   const overlap = step.replacements < step.count ? ", as overlapping occurrences cannot all merge" : "";
-  return [...pairOf(step.pair), ` wins with a count of ${whole(step.count)}${tie}. It becomes `, chip(step.token),
+  const passed = step.leaders.some(([, count]) => count > step.count) ? ", as each commoner pair would make too long a token" : "";
+  return [...pairOf(step.pair), ` wins with a count of ${whole(step.count)}${tie}${passed}. It becomes `, chip(step.token),
     ` with ID ${step.token}, in ${plural(step.replacements, "replacement")}${overlap}.${stopped}`];
 }
 
@@ -29,14 +40,14 @@ function leaders(step) {
   if (!step) return [element("p", { class: "quiet" }, data.steps.length ? "Press “Next merge” to count them." : "None.")];
   const most = Math.max(...step.leaders.map(([, count]) => count));
   return step.leaders.map(([pair, count], at) => line(pairOf(pair),
-    at === 0 ? "winner" : count === step.count ? "tied" : "",
-    bar(count / most, at ? "#b4b4b4" : "#e69f00"), element("span", { class: "count" }, whole(count))));
+    at === 0 ? "winner" : isAmong(step.too_long, pair) ? "too long" : isAmong(step.ties, pair) ? "tied" : "",
+    bar(count / most, at ? "var(--faint)" : "#e69f00"), element("span", { class: "count" }, whole(count))));
 }
 
 function showWord() {
   const ids = encode(byId("word").value, round());
   const count = element("span", { class: "quiet" }, ids.length ? plural(ids.length, "token") : "");
-  byId("tried").replaceChildren(...ids.map((id) => chip(id, true)), count);
+  fill(byId("tried"), spelled(ids, 0, true), count);
 }
 
 function show() {
@@ -68,7 +79,7 @@ slider.addEventListener("input", show);
 byId("word").addEventListener("input", showWord);
 document.addEventListener("keydown", (event) => {
   const rounds = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (rounds && !event.altKey && !event.target.matches("input")) move(rounds);
+  if (rounds && !event.altKey && !event.target.matches("input, select")) move(rounds);
 });
 show();
 document.body.dataset.ready = "";

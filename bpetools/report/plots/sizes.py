@@ -40,33 +40,33 @@ def _lines(view: View, axes: Axes, text: str, measure: Callable[[Curve], np.ndar
 
 def vocabulary_size(view: View) -> style.Plot:
     texts = _texts(view)
-    figure, grid = style.panels(2, len(texts), 4.7, style.WIDTH if len(texts) > 1 else 6)
+    figure, grid = style.panels(2, len(texts), 4.2)
     for text, (top, bottom) in zip(texts, grid.T, strict=True):
         _lines(view, top, text, lambda curve: curve.tokens)
         _lines(view, bottom, text, lambda curve: curve.size / curve.tokens)
-        top.set_title(style.literal(view.text_label(text), 104 // max(len(texts), 2)))
+        top.set_title(style.literal(view.text_label(text), 5.6 / len(texts) - 0.25, 8.5, 2))
         for axes in (top, bottom):
-            _size_axis(view, axes, 5)
+            _size_axis(view, axes, 3 if len(texts) > 2 else 5)
             style.count_axis(axes.yaxis)
             axes.set_ylim(0, 1.08 * axes.dataLim.y1 if axes.lines else 1)
     grid[0, 0].set_ylabel("Sequence length (tokens)")
     grid[1, 0].set_ylabel("Bytes per token")
-    figure.supxlabel("Vocabulary size (entries, log scale)", fontsize=9)
+    figure.supxlabel("Vocabulary size (entries, log scale)")
     style.legend(figure, style.run_keys(view))
     some = f" It shows {len(texts)} of the {len(view.texts)} texts." * (
         len(texts) < len(view.texts)
     )
     return style.Plot(
-        figure,
+        [figure],
         "Tokens and bytes per token against vocabulary size. Marks are the study's tokenizers. "
         f"Bytes per token does not compare across scripts.{some}",
     )
 
 
 def embedding_cost(view: View) -> style.Plot:
-    figure, ((left, right),) = style.panels(1, 2, 2.9)
+    figure, ((left, right),) = style.panels(1, 2, 2.7)
     for axes in (left, right):
-        _size_axis(view, axes, 6)
+        _size_axis(view, axes, 5)
         axes.set_xlabel("Vocabulary size (entries, log scale)")
     low, high = left.get_xlim()
     sizes = np.geomspace(low, high, 60)
@@ -77,14 +77,14 @@ def embedding_cost(view: View) -> style.Plot:
     left.set(title="Embedding and output tables, untied", ylabel="Parameters")
     text = view.texts[0]
     _lines(view, right, text, lambda c: MODEL.matrix_flops(c.sizes, c.tokens) / c.size / 1e9)
-    right.set_title(f"Training on {style.literal(view.text_label(text), 36)}")
+    right.set_title(f"Training on {style.literal(view.text_label(text), 2, 8.5)}")
     right.set_ylabel("GFLOPs per byte of text")
     for axes in (left, right):
         style.count_axis(axes.yaxis)
         axes.set_ylim(0, 1.08 * axes.dataLim.y1 if axes.lines else 1)
     style.legend(figure, style.run_keys(view))
     return style.Plot(
-        figure,
+        [figure],
         "What a vocabulary of V entries costs: 2·V·d parameters at width d, and 6·(N + V·d) FLOPs "
         f"per token trained on, here for d = {MODEL.width:,} and N = {MODEL.parameters:,} other "
         "parameters, without attention. This is the cost of a fixed text, not model quality. "

@@ -2,7 +2,7 @@
 
 import functools
 import math
-import textwrap
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -14,20 +14,24 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 
 from bpetools.report import palette
-from bpetools.report.view import View
+from bpetools.report.view import Row, View
+from bpetools.report.wrapping import wrap
 from bpetools.tokenizer.display import printable
 
-WIDTH = 9.0  # inches
+WIDTH, HEIGHT = 7.0, 9.5  # inches: the most that a page of a paper takes
+SMALLEST = 7  # points
 FONT = "DejaVu Sans"  # it comes with matplotlib
 
 _MARKERS = "os^DvPX<"
+_LEGEND = 8  # points
 _SETTINGS = {
     "font.sans-serif": [FONT, "Verdana", "Arial"],
-    "font.size": 9,
+    "font.size": 8,
     "text.hinting": "no_hinting",  # so that one layout suits every format
-    "axes.titlesize": 9.5,
+    "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
     "axes.spines.top": False,
@@ -36,10 +40,12 @@ _SETTINGS = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#ebebeb",
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
     "legend.frameon": False,
-    "legend.fontsize": 8.5,
+    "legend.fontsize": _LEGEND,
+    "legend.title_fontsize": _LEGEND,
+    "figure.labelsize": 8,
     "savefig.dpi": 150,
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.fonttype": "none",
@@ -47,9 +53,15 @@ _SETTINGS = {
 }
 
 
+Keys = Sequence[tuple[Artist, str]]  # of a legend
+
+
 class Plot(NamedTuple):
-    figure: Figure
+    pages: list[Figure]
     caption: str
+
+    def named(self, name: str) -> dict[str, Figure]:
+        return {name + f"_{at}" * (at > 1): page for at, page in enumerate(self.pages, 1)}
 
 
 def styled() -> AbstractContextManager[None]:
@@ -65,17 +77,29 @@ def _drawable() -> Collection[int]:
     return frozenset(font_manager.get_font(path).get_charmap())
 
 
-def literal(text: str, most: int = 72, line: int | None = None) -> str:
-    """A user's text as a label: no mathematics, no missing glyph, and at most `most` long.
+@functools.lru_cache(maxsize=4096)
+def inches(text: str, size: float) -> float:
+    """The width of a line of text."""
+    font = font_manager.FontProperties(family=[FONT], size=size)
+    return float(text_to_path.get_text_width_height_descent(text, font, False)[0]) / 72
 
-    It is broken into lines of `line` characters, if that is given.
-    """
+
+def literal(text: str, room: float = 5.5, size: float = _LEGEND, lines: int = 1) -> str:
+    """A user's text as a label: no mathematics, no missing glyph, at most `room` inches wide."""
     shown = "".join(one if ord(one) in _drawable() else ascii(one)[1:-1] for one in printable(text))
-    if len(shown) > most:  # names of tokenizers differ at either end
-        shown = f"{shown[: most // 2 - 1]}…{shown[-(most // 2) :]}"
-    if line:
-        shown = "\n".join(textwrap.wrap(shown, line))
-    return " " * shown.startswith("_") + shown.replace("$", r"\$")  # a legend hides "_name"
+    while len(parts := wrap(shown, room, lambda one: inches(one, size))) > lines and len(shown) > 3:
+        kept = max(min(len(shown), 200) * 15 // 32 - 1, 1)  # names differ at either end
+        shown = f"{shown[:kept]}…{shown[-kept:]}"
+    label = "\n".join(parts)
+    return " " * label.startswith("_") + label.replace("$", r"\$")  # a legend hides "_name"
+
+
+def short_names(view: View, codes: Iterable[str]) -> dict[str, str]:
+    """Each language's name, with its code only where two have the same."""
+    labels = {code: view.language_label(code) for code in codes}
+    names = {code: label.removesuffix(f" ({code})") for code, label in labels.items()}
+    times = Counter(names.values())
+    return {code: name if times[name] == 1 else labels[code] for code, name in names.items()}
 
 
 def panels(
@@ -83,6 +107,12 @@ def panels(
 ) -> tuple[Figure, Any]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def cell(axes: Axes, x: int, y: int, text: str, dark: bool) -> None:
+    """A number on a coloured map."""
+    font = {"color": "white" if dark else "black", "size": SMALLEST}
+    axes.text(x, y, text, font, ha="center", va="center_baseline", in_layout=False)
 
 
 def compact(value: float, _position: object = None) -> str:
@@ -113,21 +143,24 @@ def log_x(axes: Axes, low: float, high: float, base: float = 1, most: int = 6) -
     axes.xaxis.set_major_formatter(compact)
 
 
-def looks(view: View) -> dict[str, dict[str, Any]]:
-    """How each run is drawn: the featured ones last and in colour, lossy ones hollow."""
-    featured = [row["run"] for row in view.featured]
-    found: dict[str, dict[str, Any]] = {
-        run: {"color": palette.GREY, "marker": "o", "markersize": 2.5, "linewidth": 0.6}
-        for run in view.runs
-        if run not in featured
-    }
-    for run, colour, marker in zip(featured, palette.RUNS, _MARKERS, strict=False):
-        found[run] = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.4}
-        if view.runs[run][-1]["baseline"]:
-            found[run] |= {"markersize": 6.5, "linewidth": 0}
-    for run, look in found.items():
+def look(view: View, tokenizer: Row) -> Row:
+    """How a featured tokenizer is drawn: a baseline has no line, and a lossy one is hollow."""
+    turn, at = divmod(view.featured.index(tokenizer), len(palette.RUNS))
+    found: Row = {"color": palette.RUNS[at], "marker": _MARKERS[(at + 3 * turn) % len(_MARKERS)]}
+    found |= {"markersize": 4, "linewidth": 1.2, "linestyle": "--" if turn else "-"}
+    if tokenizer["baseline"]:
+        found |= {"markersize": 6, "linewidth": 0}
+    return found | ({"markerfacecolor": "white"} if tokenizer["lossy"] else {})
+
+
+def looks(view: View) -> dict[str, Row]:
+    """How each run is drawn: the featured ones last and in colour."""
+    featured = {row["run"]: look(view, row) for row in view.featured}
+    plain = {"color": palette.GREY, "marker": "o", "markersize": 2.5, "linewidth": 0.6}
+    found = {run: dict(plain) for run in view.drawn if run not in featured} | featured
+    for run, one in found.items():
         if any(row["lossy"] for row in view.runs[run]):
-            look["markerfacecolor"] = "white"
+            one["markerfacecolor"] = "white"
     return found
 
 
@@ -135,25 +168,33 @@ def key(**look: Any) -> Line2D:
     return Line2D([], [], **look)
 
 
-def run_keys(view: View) -> list[tuple[Artist, str]]:
+def run_keys(view: View) -> Keys:
     """The legend of a figure that shows every run."""
-    look, keys = looks(view), list[tuple[Artist, str]]()
-    for row in view.featured:
+    drawn, keys = looks(view), list[tuple[Artist, str]]()
+    for run, row in (featured := {row["run"]: row for row in view.featured}).items():
         notes = ["baseline"] * row["baseline"] + ["lossy"] * row["lossy"]
-        label = literal(row["run"]) + f" ({', '.join(notes)})" * bool(notes)
-        keys.append((key(**look[row["run"]]), label))
-    if others := len(view.runs) - len(view.featured):
+        label = literal(run, 4.5) + f" ({', '.join(notes)})" * bool(notes)
+        keys.append((key(**drawn[run]), label))
+    if others := len(drawn) - len(featured):
         keys.append((key(color=palette.GREY), f"{others} more (hollow if lossy)"))
     return keys
 
 
-def legend(figure: Figure, keys: Sequence[tuple[Artist, str]]) -> None:
+def _legend_rows(keys: Keys, width: float) -> int:
+    entry = 0.55 + max(inches(label, _LEGEND) for _, label in keys)
+    return math.ceil(len(keys) / max(int(width / entry), 1))
+
+
+def legend_height(keys: Keys, width: float = WIDTH, title: str | None = None) -> float:
+    return 0.1 + 0.175 * (_legend_rows(keys, width) + bool(title)) if keys else 0
+
+
+def legend(figure: Figure, keys: Keys, title: str | None = None) -> None:
     """A legend above the panels, for which the figure grows."""
-    handles, labels = zip(*keys, strict=True)
-    entry = 0.6 + 0.07 * max(map(len, labels))
-    rows = math.ceil(len(keys) / max(int(figure.get_figwidth() / entry), 1))
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.19 * rows)
-    figure.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(keys) / rows))
+    (handles, labels), (width, height) = zip(*keys, strict=True), figure.get_size_inches()
+    figure.set_figheight(min(height + legend_height(keys, width, title), HEIGHT))
+    columns = math.ceil(len(keys) / _legend_rows(keys, width))
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns, title=title)
 
 
 def selection(view: View, shown: Iterable[object]) -> str:
@@ -161,6 +202,8 @@ def selection(view: View, shown: Iterable[object]) -> str:
     count, whole = len(list(shown)), len(view.runs)
     if count == len(view.tokenizers):
         return ""
+    if view.shown:
+        return f" It shows {count} of the {len(view.tokenizers)} tokenizers, as asked."
     if count == whole:
         return " Each run is shown at its largest size."
     return f" It shows {count} of the {whole} runs, at their largest sizes; the tables have all."

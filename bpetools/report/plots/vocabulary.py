@@ -10,9 +10,8 @@ from bpetools.report.plots import style
 from bpetools.report.view import Row, View
 from bpetools.text.quantities import written_bytes
 
-_COLUMNS, _SOURCES = 24, 45  # of the ownership map
+_COLUMNS, _RUNS, _SOURCES = 21, 7, 45  # of the ownership map
 _SERIES, _SIZES = 3, 8  # of the figure on budgets
-_WIDTH = 7.0
 
 
 def _evenly(items: list[Row], most: int) -> list[Row]:
@@ -32,8 +31,11 @@ def _shares(view: View, tokenizer: str, sources: list[str]) -> list[float]:
 
 
 def ownership(view: View) -> style.Plot:
-    counted = [row for row in view.largest if view.of("ownership", row["tokenizer"])]
-    shown = [row for row in view.featured if row in counted] or counted[:1]
+    counted = [
+        rows[-1] for rows in view.drawn.values() if view.of("ownership", rows[-1]["tokenizer"])
+    ]
+    featured = {row["run"] for row in view.featured}
+    shown = _evenly([row for row in counted if row["run"] in featured], _RUNS) or counted[:1]
     runs = {row["run"]: _evenly(view.runs[row["run"]], _COLUMNS // len(shown)) for row in shown}
     owned: dict[str, float] = defaultdict(float)
     for one in (one for row in shown for one in view.of("ownership", row["tokenizer"])):
@@ -41,15 +43,18 @@ def ownership(view: View) -> style.Plot:
     sources = sorted(owned, key=lambda name: -owned[name])[:_SOURCES]
     others = len(owned) - len(sources)
     labels = [
-        *(style.literal(name, 18) for name in sources),
+        *(
+            style.literal(name, 1, style.SMALLEST)
+            for name in style.short_names(view, sources).values()
+        ),
         f"{others} others",
         "shared",
         "unused",
     ]
     kept = [at for at in range(len(labels)) if others or at != len(sources)]
-    widths = [len(rows) + 0.5 for rows in runs.values()]
-    width = min(_WIDTH, max(1.6 + 0.5 * sum(widths), 3.5))
-    height = 1.3 + 0.16 * len(kept)
+    widths = [max(len(rows), 2.5) for rows in runs.values()]
+    width = min(style.WIDTH, max(1.6 + 0.5 * sum(widths), 3.6))
+    height = 1.3 + 0.155 * len(kept)
     figure, (grid,) = style.panels(1, len(runs), height, width, sharey=True, width_ratios=widths)
     for axes, (run, rows), room in zip(grid, runs.items(), widths, strict=True):
         values = np.array([_shares(view, row["tokenizer"], sources) for row in rows]).T[kept]
@@ -57,22 +62,23 @@ def ownership(view: View) -> style.Plot:
         axes.pcolormesh(*edges, values, cmap=colormaps["Blues"], norm=PowerNorm(0.5, 0, 100))
         for (y, x), value in np.ndenumerate(values):
             text = "" if np.isnan(value) else f"{value:.{int(0 < value < 9.95)}f}"
-            look = {"color": "white" if value > 40 else "black", "size": 7}
-            axes.text(x, y, text, look, ha="center", va="center_baseline", in_layout=False)
+            style.cell(axes, x, y, text, value > 40)
         sizes = [style.compact(float(f"{row['vocab_size']:.3g}")) for row in rows]
-        axes.set_xticks(range(len(rows)), sizes, rotation=90 * (sum(widths) > 14), fontsize=7)
-        line = int(13 * (width - 1.3) * room / sum(widths))
-        axes.set_title(style.literal(run, 3 * line, line), fontsize=8)
+        axes.set_xticks(
+            range(len(rows)), sizes, rotation=90 * (sum(widths) > 12), size=style.SMALLEST
+        )
+        line = (width - 1.1) * room / sum(widths) - 0.1
+        axes.set_title(style.literal(run, line, style.SMALLEST, 4), size=style.SMALLEST)
         axes.axhline(len(kept) - 2.5, color="white", linewidth=2)
         axes.tick_params(length=0)
         axes.grid(False)
         axes.spines[:].set_visible(False)
-    grid[0].set_yticks(range(len(kept)), [labels[at] for at in kept], fontsize=7.5)
+    grid[0].set_yticks(range(len(kept)), [labels[at] for at in kept], size=style.SMALLEST)
     grid[0].set_ylim(len(kept) - 0.5, -0.5)
-    figure.supxlabel("Vocabulary size. Cells are % of the merged tokens", fontsize=8.5)
+    figure.supxlabel("Vocabulary size. Cells are % of the merged tokens")
     some = f" It shows {len(runs)} of the {len(counted)} runs." * (len(runs) < len(counted))
     return style.Plot(
-        figure,
+        [figure],
         "The share of the merged tokens that each source owns: it has at least 90% of their "
         f"occurrences per byte. No source's text gives the unused ones.{some}",
     )
@@ -80,11 +86,15 @@ def ownership(view: View) -> style.Plot:
 
 def budget(view: View) -> style.Plot:
     series: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    wanted = set()
     for row in sorted(view.rows("budgets"), key=lambda row: row["budget"]):
-        series[view.tokenizers[row["compared_with"]]["run"]][row["compared_with"]].append(row)
+        run = view.tokenizers[row["compared_with"]]["run"]
+        series[run][row["compared_with"]].append(row)
+        wanted |= {run} if row["run"] in view.drawn else set()
+    series = {run: rows for run, rows in series.items() if run in wanted}
     seed = view.runs[next(iter(series))][0]["seed"]
     shown = [run for run in series if view.runs[run][0]["seed"] == seed][:_SERIES]
-    figure, grid = style.panels(len(shown), 2, 0.3 + 2.3 * len(shown), _WIDTH)
+    figure, grid = style.panels(len(shown), 2, 0.3 + 2.3 * len(shown))
     keys = {}
     for (left, right), run in zip(grid, shown, strict=True):
         sizes = _evenly(view.runs[run], _SIZES)
@@ -95,7 +105,7 @@ def budget(view: View) -> style.Plot:
             left.plot(budgets, more, "o-", **look)
             right.plot(budgets, [one["jaccard"] for one in rows], "o-", **look)
             keys[row["vocab_size"]] = style.key(marker="o", **look), f"{row['vocab_size']:,}"
-        left.set(title=f"Against {style.literal(run, 40)}", ylabel="More tokens (%)")
+        left.set(title=f"Against {style.literal(run, 2.3, 8.5)}", ylabel="More tokens (%)")
         right.set(ylabel="Shared vocabulary (Jaccard)", ylim=(0, 1.04))
         for axes in (left, right):
             style.log_x(axes, budgets[0], budgets[-1])
@@ -105,7 +115,7 @@ def budget(view: View) -> style.Plot:
     style.legend(figure, list(keys.values()))
     some = f" It shows {len(shown)} of the {len(series)} series." * (len(shown) < len(series))
     return style.Plot(
-        figure,
+        [figure],
         "Tokens and shared vocabulary against the budget of training text, with a line for each "
         "vocabulary size. Both are measured against the largest budget, whose sample holds the "
         f"smaller ones.{some}",

@@ -28,7 +28,7 @@ MANIFEST = "manifest.json"
 FORMAT = "bpetools-results"
 
 _MANIFEST_KEYS = {"title": str, "config": dict, "inputs": list, "versions": dict, "files": list}
-_LATER_KEYS = ("tables", "sha256", "source_languages")  # the first results have none of these
+_LATER_KEYS = ("tables", "sha256", "source_languages", "texts")  # the first results have none
 
 
 class Damaged(BpeToolsError):
@@ -143,6 +143,10 @@ class Results:
         >>> results.tokenizer("natural-258").token_text(257)
         'hug'
         """
+        return load(self.model_file(name))
+
+    def model_file(self, name: str) -> Path:
+        """Where a tokenizer is stored, once it is known to be the file that the study wrote."""
         table = self.table("tokenizers")
         paths = dict(zip(table["tokenizer"].to_pylist(), table["path"].to_pylist(), strict=True))
         check_choice("tokenizer", name, paths)
@@ -150,7 +154,7 @@ class Results:
             raise BpeToolsError(f"{self.folder} holds no model file for {name}")
         with reporting(str(path)):
             self._check_unchanged(paths[name], path.read_bytes())
-        return load(path)
+        return path
 
     def difference(self, first: str, second: str) -> pa.Table:
         """One tokenizer's measures less another's, and over them: see `metrics.difference`.

@@ -172,6 +172,7 @@ def _compute(
     return files | assembly.models, {
         "inputs": inputs,
         "source_languages": evaluation.source_languages,
+        "texts": {name: text.digest() for name, (text, _) in evaluation.named().items()},
         "tables": {name: table.column_names for name, table in tables.items()},
         "timings": timings,
     }

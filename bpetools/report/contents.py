@@ -1,0 +1,43 @@
+"""What a report is made from: one study's tables, read and checked."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from bpetools.errors import BpeToolsError
+from bpetools.metrics.bootstrap import RESAMPLES, Comparison
+from bpetools.study.results.reading import Results, source_languages
+from bpetools.study.results.schema import TABLES
+
+_UNREAD = ("rare_tokens", "token_counts")
+
+
+class Contents(NamedTuple):
+    studies: list[Results]
+    tables: dict[str, pa.Table]
+    stored: dict[str, tuple[Results, str]]  # each tokenizer's study, and its name there
+    how: Comparison
+    trained: set[str]  # the parallel languages that are sources
+    notes: list[str]  # on what several studies share
+
+
+def contents_of(results: Results) -> Contents:
+    """All is read at once, so that damage is found before any time is spent on drawing."""
+    names = dict.fromkeys([*TABLES, *results.names])
+    tables = {name: results.table(name) for name in names if name not in _UNREAD}
+    tokenizers = tables["tokenizers"]["tokenizer"].to_pylist()
+    # The manifests of the first results have no hashes, which would show another run's table.
+    for name in ("length", "digits", "digit_maps", "inflation", "fairness", "units"):
+        listed = set(tables[name]["tokenizer"].to_pylist())
+        if (listed or name == "length") and (not listed or listed != set(tokenizers)):
+            raise BpeToolsError(
+                f"{results.folder}: damaged: tokenizers.parquet and {name}.parquet do not list "
+                "the same tokenizers: run the study again"
+            )
+    settings = results.manifest["config"].get("evaluate", {})
+    how = Comparison(
+        settings.get("reference", ""), settings.get("resamples", RESAMPLES), settings.get("seed", 0)
+    )
+    stored = {name: (results, name) for name in tokenizers}
+    trained = set(source_languages(results.manifest).values())
+    return Contents([results], tables, stored, how, trained, [])

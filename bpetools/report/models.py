@@ -1,0 +1,107 @@
+"""What the page needs from the stored models: no table holds it."""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools.errors import BpeToolsError
+from bpetools.formats import read_model
+from bpetools.formats.finding import main_file
+from bpetools.formats.stored import Given
+from bpetools.metrics import exposure
+from bpetools.metrics.metric import Row
+from bpetools.metrics.numbers import CONTEXTS, LONGEST
+from bpetools.metrics.owners import SourceCounts
+from bpetools.model.model import Model
+from bpetools.notices import holding
+from bpetools.pretokenize.patterns import PATTERNS
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.report.view import View
+from bpetools.text import batch_of
+from bpetools.tokenizer.tokenizer import Tokenizer
+
+TRAINING_TOKENS = {"1B": 10**9, "10B": 10**10, "100B": 10**11, "1T": 10**12, "10T": 10**13}
+
+_NUMERALS = " 0123456789"
+
+
+class Extract(NamedTuple):
+    """Of one tokenizer."""
+
+    numerals: Row | None  # how it cuts any number; see `numbers.js`
+    word_ends: list[int]  # those of its samples' IDs that end in its marker
+    exposure: Row | None  # its under-trained tokens, by the keys of TRAINING_TOKENS
+
+
+def extracts(view: View) -> dict[str, Extract]:
+    """Of each tokenizer whose model opens. A report can do without the rest, and says so."""
+    featured = {view.focus, *(row["tokenizer"] for row in view.featured)}
+    counts = {study: study.stored_counts() for study in view.contents.studies}
+    found = {}
+    for name, model in _models(view):
+        (study, own), seen = view.contents.stored[name], None
+        if name in featured and counts[study].holder(own):
+            tokenizer, sources = Tokenizer(model), counts[study].counts(own)
+            seen = {key: _exposure(tokenizer, sources, n) for key, n in TRAINING_TOKENS.items()}
+        ids = []
+        if model.alphabet.end_of_word:
+            ids = sorted({one for row in view.of("samples", name) for one in row["ids"]})
+        ends = [one for one in ids if model.vocabulary.ends_word[one]]
+        found[name] = Extract(_numerals(model), ends, seen)
+    return found
+
+
+def _models(view: View) -> Iterator[tuple[str, Model]]:
+    for name, (study, own) in view.contents.stored.items():
+        try:
+            with holding():
+                model = read_model(main_file(study.model_file(own), None), Given(), "bpetools")
+        except BpeToolsError:  # it has no file, or that needs a plug-in which is not loaded
+            continue
+        yield name, model
+
+
+def _exposure(tokenizer: Tokenizer, sources: SourceCounts, tokens: int) -> Row:
+    training = exposure.Training(None, tokens, exposure.ENOUGH)
+    by_owner, listed, _ = exposure.exposure(tokenizer, sources, training)
+    caveat = exposure.caveat(by_owner["stands_for"].to_pylist(), training)
+    return {"owners": by_owner.to_pydict(), "tokens": listed.to_pydict(), "caveat": caveat}
+
+
+@functools.lru_cache(maxsize=64)
+def _pieces(splitter: Pretokenizer) -> dict[str, list[list[str]]]:
+    """By context and length, the pieces of a number of ones. Named patterns cut all others so."""
+    found: dict[str, list[list[str]]] = {context: [] for context in CONTEXTS}
+    for context, lead in CONTEXTS.items():
+        for length in range(1, LONGEST + 1):
+            text, bounds, *_ = splitter.split(batch_of([lead + b"1" * length]), False)
+            found[context].append([one.tobytes().decode() for one in np.split(text, bounds)[1:-1]])
+    return found
+
+
+def _numerals(model: Model) -> Row | None:
+    """The part of a model that numbers use, unless it does something that the page cannot."""
+    splitter, alphabet = model.pretokenizer, model.alphabet
+    if (
+        model.segmenter != "merges"
+        or model.sweep
+        or not set(splitter.patterns) <= set(PATTERNS)
+        or set(model.dropped_bytes) & set(_NUMERALS.encode())
+        or any(re.fullmatch(" ?[0-9]*", token.text) for token in splitter.added)
+    ):
+        return None
+    text, offsets, _ = model.vocabulary
+    others = np.append(0, np.cumsum(~np.isin(text, list(_NUMERALS.encode()))))
+    numeric = (np.diff(others[offsets]) == 0) & (model.lengths <= LONGEST + 1) & model.used
+    merges = np.column_stack([model.merges, model.results])[numeric[model.results]]
+    whole = np.flatnonzero(numeric).tolist() if model.whole_words else []
+    return {
+        "pieces": _pieces(splitter),
+        "symbols": {one: int(model.byte_ids[ord(one)]) for one in _NUMERALS},
+        "marker": None if alphabet.end_of_word is None else len(alphabet) - 1,
+        "merges": merges.tolist(),
+        "whole": [model.token(token).decode() for token in whole],
+    }

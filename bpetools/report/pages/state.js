@@ -1,0 +1,109 @@
+// The reader's choices. They live in the address, by name, so that a view can be sent.
+// A control has a `data-key`; controls with the same key move together.
+
+const state = new Map();
+const views = [];
+let reading = null; // the choices that the view being drawn has asked for
+let typingIn = null; // keystrokes in one box make one step of the browser's history
+
+function chosen(key) {
+  reading?.set(key, state.get(key));
+  return state.get(key);
+}
+
+// `draw` runs now, and again whenever a choice that it asked for has changed.
+function view(draw) {
+  views.push({ draw, read: null });
+  redraw();
+}
+
+function redraw() {
+  for (const one of views) {
+    if (one.read && [...one.read].every(([key, value]) => state.get(key) === value)) continue;
+    reading = one.read = new Map();
+    one.draw();
+    reading = null;
+  }
+}
+
+// `source` is what the reader used. It stays where it is on the screen, whatever changes above it.
+function choose(changes, source = null) {
+  const section = source?.closest("section[id]");
+  const top = section?.getBoundingClientRect().top;
+  for (const [key, value] of Object.entries({ at: section?.id ?? state.get("at"), ...changes })) {
+    if (value == null) state.delete(key);
+    else state.set(key, String(value));
+  }
+  redraw();
+  if (section) scrollBy(0, section.getBoundingClientRect().top - top);
+  const address = `#${new URLSearchParams([...state].filter(([, value]) => value))}`;
+  history[source && source === typingIn ? "replaceState" : "pushState"]({}, "", address);
+  typingIn = source?.matches("input:not([type=checkbox]), canvas") ? source : null;
+}
+
+function readAddress() {
+  state.clear();
+  for (const [key, value] of new URLSearchParams(location.hash.slice(1))) if (value) state.set(key, value);
+  typingIn = null;
+  redraw();
+}
+
+const goToSection = () => byId(state.get("at"))?.scrollIntoView();
+const controls = (key) => document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`);
+
+function notify(key, message) {
+  for (const note of document.querySelectorAll(`[data-note="${CSS.escape(key)}"]`)) fill(note, message);
+}
+
+// Sets the menus of a key. An option is [value, label].
+function setMenus(key, options, value) {
+  const signature = JSON.stringify(options);
+  for (const select of controls(key)) {
+    if (select.signature !== signature) fill(select, options.map(([one, label]) => element("option", { value: one }, label)));
+    [select.signature, select.value] = [signature, value];
+  }
+  return value;
+}
+
+// The chosen option, or else the usual one. An address that asks for what is not here is told so.
+function menu(key, options, usual = options[0][0]) {
+  const wish = chosen(key);
+  const known = options.some(([value]) => value === wish);
+  notify(key, wish && !known ? `“${wish}” is not here. ` : "");
+  return setMenus(key, options, known ? wish : usual);
+}
+
+function field(key, usual = "") {
+  const value = chosen(key) ?? usual;
+  for (const input of controls(key)) {
+    if (input.type === "checkbox") input.checked = Boolean(value);
+    else if (input.value !== value) input.value = value;
+  }
+  return value;
+}
+
+document.addEventListener("input", ({ target }) => {
+  const value = target.type === "checkbox" ? (target.checked ? "yes" : null) : target.value;
+  if (target.dataset.key) choose({ [target.dataset.key]: value }, target);
+});
+
+// A link within the page changes only the choices that it names.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  choose(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
+  goToSection();
+  byId(state.get("at"))?.focus({ preventScroll: true });
+});
+
+addEventListener("popstate", (event) => {
+  readAddress();
+  if (!event.state) goToSection();
+});
+
+readAddress();
+view(() => {
+  const themes = [["system", "Auto"], ["light", "Light"], ["dark", "Dark"]];
+  document.documentElement.dataset.theme = menu("theme", themes);
+});

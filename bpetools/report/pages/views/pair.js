@@ -1,0 +1,85 @@
+// Two tokenizers, side by side.
+
+function comparisons(one, other, part) {
+  const others = seriesOf(other)[part];
+  return [...seriesOf(one)[part]].filter(([name]) => others.has(name))
+    .map(([name, values]) => ({ name, ...compared(values, others.get(name)) }));
+}
+
+// A change and its interval on a line through 0, on a log scale, so that halving mirrors doubling.
+function changeBar(row, reach) {
+  const place = (change) => 50 + (48 * Math.log1p(Math.max(change ?? row.change, -0.999))) / reach;
+  const [low, high] = [place(row.change_low), place(row.change_high)];
+  const [from, to] = [50, place(row.change)].sort((one, other) => one - other);
+  return element("span", { class: `change ${row.lower ?? "level"}` },
+    element("i", { style: `left:${from}%;width:${to - from}%` }),
+    element("b", { style: `left:${low}%;width:${high - low}%` }));
+}
+
+view(() => {
+  const [one, other] = [first(), second()];
+  const premiums = (tokenizer) => new Map(rowsFor("inflation", tokenizer).map((row) => [row.language, row.premium]));
+  const [own, others] = [premiums(one), premiums(other)];
+  const rows = comparisons(one, other, "tokens").map((row) => {
+    const { language } = texts.get(row.name);
+    return { ...row, text: row.name, first_premium: own.get(language), second_premium: others.get(language) };
+  }).sort((a, b) => a.change - b.change);
+  const ends = rows.flatMap((row) => [row.change, row.change_low, row.change_high]).filter((end) => end > -1);
+  const reach = Math.max(0.01, ...ends.map((end) => Math.abs(Math.log1p(end))));
+  showTable("changes", [
+    "text", { key: "change", beside: (row) => changeBar(row, reach) }, intervalOf("change", "+.2%", "paired"),
+    "lower", "first", "second", "first_premium", "second_premium",
+  ], rows);
+  const count = (lower) => whole(rows.filter((row) => row.lower === lower).length);
+  fill(byId("pair-summary"), one === other ? "Choose two different tokenizers to compare them."
+    : `Of ${plural(rows.length, "text")}, ${tokenizerLabel(one.name)} is shorter on ${count("first")} and `
+      + `${tokenizerLabel(other.name)} on ${count("second")}; ${count("level")} level`
+      + (count(null) === "0" ? "." : `, and ${count(null)} with no interval.`));
+});
+
+if (languages.size) {
+  view(() => {
+    const figure = (key, at) => ({ key, text: (row) => formatted(row[key], formatsOf(row.name)[at]) });
+    const interval = (row) => span(row.difference_low, row.difference_high, formatsOf(row.name)[1]);
+    const rows = comparisons(first(), second(), "measures").map((row) => ({ ...row, measure: term(row.name).heading }));
+    showTable("pair", [
+      { key: "measure", tip: (row) => term(row.name).about }, figure("first", 0), figure("second", 0),
+      figure("difference", 1), { ...term("paired"), key: "difference_low", text: interval }, "lower",
+    ], rows);
+  });
+}
+
+view(() => {
+  const [pair, context] = [[first(), second()], chosenContext()];
+  const sides = ["first", "second"];
+  const rows = Array.from({ length: data.probe.longest }, (_, at) => {
+    const row = { length: at + 1 };
+    pair.forEach((tokenizer, side) => {
+      const figures = rowsFor("digits", tokenizer).find((one) => one.context === context && one.length === row.length);
+      row[sides[side]] = figures.tokens_per_number;
+      row[`${sides[side]}_example`] = cutOf(tokenizer, examplesOf(row.length)[0], context)?.parts.join("|");
+    });
+    return row;
+  });
+  const column = (key, name, side) => ({ ...term(name), key, heading: `${term(name).heading}, ${side}` });
+  showTable("pair-digits", [
+    "length", ...sides.map((side) => column(side, "tokens_per_number", side)),
+    ...sides.map((side) => column(`${side}_example`, "example", side)),
+  ], rows);
+});
+
+view(() => fill(byId("pair-number"), [first(), second()].map((tokenizer) => {
+  const [cut, about] = typedNumber(tokenizer);
+  return element("div", { class: "sample" }, element("bdi", {}, tokenizerLabel(tokenizer.name)),
+    element("div", {}, element("output", {}, cut), " ", element("span", { class: "quiet" }, about)));
+})));
+
+if (byId("pair-sentence")) {
+  view(() => {
+    const pair = [first(), second()];
+    const dearest = data.texts.find((text) => data.sources.includes(text.language) && text.language !== data.reference);
+    const text = texts.get(menu("sentence", textOptions, (dearest ?? data.texts[0]).name));
+    fill(byId("pair-sentence"), pair.map((one) => sampleRow(one, text, tokenizerLabel(one.name), field("apart"))));
+    notify("pair-normalizer", changesTo(...pair));
+  });
+}

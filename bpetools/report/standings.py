@@ -1,0 +1,102 @@
+"""Which tokenizer leads on a measure, and whether the evidence sets the others apart from it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools.metrics.bootstrap import interval
+from bpetools.metrics.premiums import gini
+from bpetools.report.terms import term
+from bpetools.report.view import View
+
+LEADER, LEVEL, WITHIN_SEEDS, BEHIND = "leader", "level", "level within seeds", "behind"
+TEXT = "tokens:"  # before a text's name, it names the measure of its length
+
+_SEED = re.compile(r"-seed=\d+$")
+
+
+class Place(NamedTuple):
+    """One tokenizer's figure, and its gap to another's. Lower is better."""
+
+    tokenizer: str
+    value: float
+    value_low: float | None
+    value_high: float | None
+    gap: float
+    gap_low: float | None
+    gap_high: float | None
+    standing: str
+
+
+class Standings:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.texts = [t for t in view.texts if view.language_of(t) in (None, view.reference)]
+        # By tokenizer and measure: the observed figure, then its resamples if it has any.
+        self._series = {name: self._measured(name) for name in view.tokenizers}
+        self._families = defaultdict(list)  # the tokenizers that differ only in their seed
+        for name in view.tokenizers:
+            self._families[self._family(name)].append(name)
+
+    @property
+    def measures(self) -> dict[str, str]:
+        """The heading of each, in order of use."""
+        scopes = self.view.scopes
+        names = [*(one.gini for one in scopes), *(one.tokens for one in scopes)]
+        found = {name: term(name).heading for name in names + ["worst_premium"] * bool(scopes)}
+        return found | {TEXT + text: f"Tokens, {self.view.text_label(text)}" for text in self.texts}
+
+    def _measured(self, name: str) -> dict[str, np.ndarray]:
+        view, how, units = self.view, self.view.contents.how, self.view.units.get(name)
+        found = {
+            TEXT + row["text"]: np.array([row["tokens"]], float)
+            for row in view.of("length", name)
+            if row["text"] in self.texts and row["tokens"]
+        }
+        for text, tokens in units.texts.items() if units else ():
+            if len(tokens) > 1:
+                found[TEXT + text] = how.totals({text: tokens})[:, 0]
+        if units and units.languages:
+            totals, order = how.totals(units.languages), list(units.languages)
+            for scope in view.scopes:
+                own = totals if scope.gini == "gini" else totals[:, np.isin(order, view.sources)]
+                found |= {scope.gini: gini(own), scope.tokens: own.sum(axis=1)}
+            found["worst_premium"] = how.premiums(totals, order).max(axis=1)
+            found[TEXT + view.texts[0]] = totals[:, order.index(view.reference)]
+        return found
+
+    def _family(self, name: str) -> tuple[str, int]:
+        row = self.view.tokenizers[name]
+        return _SEED.sub("", row["run"]), row["vocab_size"]
+
+    def seed_spread(self, measure: str, name: str) -> float:
+        """The range of a figure over the seeds that a tokenizer was trained with."""
+        family = (self._series[one] for one in self._families[self._family(name)])
+        return float(np.ptp([one[measure][0] for one in family if measure in one]))
+
+    def against(self, measure: str, name: str, other: str) -> Place:
+        own, others = self._series[name][measure], self._series[other][measure]
+        gaps = _estimate(own - others if len(own) == len(others) else own[:1] - others[:1])
+        spread = max(self.seed_spread(measure, one) for one in (name, other))
+        gap, low, high = gaps
+        if name == other:
+            standing = LEADER
+        elif low is None or high is None or low <= 0 <= high:
+            standing = LEVEL
+        else:
+            standing = WITHIN_SEEDS if abs(gap) <= spread else BEHIND
+        return Place(name, *_estimate(own), *gaps, standing)
+
+    def ranking(self, measure: str, names: Iterable[str]) -> list[Place]:
+        """From the leader down. A lossy tokenizer is never ranked."""
+        ranked = [n for n in names if measure in self._series[n] and not self.view.lossy(n)]
+        ranked.sort(key=lambda name: self._series[name][measure][0])
+        return [self.against(measure, name, ranked[0]) for name in ranked]
+
+
+def _estimate(values: np.ndarray) -> tuple[float, float | None, float | None]:
+    value, low, high = interval(values).tolist() if len(values) > 1 else (values[0], None, None)
+    return float(value), low, high
