@@ -4,8 +4,9 @@ import warnings
 import pytest
 
 import bpetools
+from bpetools.plugins import components
 from bpetools.report import plots, write_report
-from tests.report.studies import small_study
+from tests.report.studies import small_study, wide_study
 
 
 @pytest.fixture(scope="session")
@@ -19,9 +20,27 @@ def study(tmp_path_factory):
     return results
 
 
+@pytest.fixture(scope="session")
+def wide(tmp_path_factory):
+    """Results with every optional table, and their report. Do not change."""
+    folder, known = tmp_path_factory.mktemp("wide"), dict(components.registered)
+    odd = {"tokens": 2**60, "cause": "none", "share": float("nan"), "some_bytes": [b"\xe0"]}
+    bpetools.register_metric("odd", needs="tokenizer")(lambda one: odd | {"n": one.vocab_size})
+    try:
+        return bpetools.run(wide_study(folder), folder / "wide", work=folder / "work")
+    finally:
+        for place in set(components.registered) - set(known):
+            del components.registered[place]
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(plots, "_FIGURES", {})
+
+
 @pytest.fixture
 def copy(study, tmp_path, monkeypatch):
-    """A copy of the study's folder. To save time, new figures are saved only as SVG."""
+    """A copy of the study's folder. To save time, new figures are not saved as PNG."""
     monkeypatch.setattr(plots, "_METADATA", {"svg": plots._METADATA["svg"]})
     return shutil.copytree(study.folder, tmp_path / "moved")
 
@@ -33,7 +52,7 @@ def tab():
         pytest.skip("no Chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=path)
-        yield launched.new_page(offline=True)
+        yield launched.new_page(offline=True, has_touch=True)
         launched.close()
 
 
@@ -45,15 +64,19 @@ def visit(tab):
         "console": lambda message: trouble.append(message.text),
         "pageerror": lambda error: trouble.append(error),
         "dialog": lambda dialog: (trouble.append(dialog.message), dialog.dismiss()),
-        "request": lambda request: request.url in opened or trouble.append(request.url),
+        "request": lambda request: (
+            request.url.partition("#")[0] in opened or trouble.append(request.url)
+        ),
     }
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def open_page(path):
+    def open_page(path, address=""):
         opened.add(path.as_uri())
         tab.set_viewport_size({"width": 1100, "height": 700})
-        tab.goto(path.as_uri())
+        tab.emulate_media(color_scheme="light")
+        tab.goto("about:blank")
+        tab.goto(path.as_uri() + address)
         tab.wait_for_selector("body[data-ready]")
         return tab
 

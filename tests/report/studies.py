@@ -5,13 +5,17 @@ import json
 
 import pyarrow as pa
 
+import bpetools
 from bpetools.study.results.schema import table_of, to_parquet, with_columns
-from tests.samples import SCRIPTS, sentences
+from tests.metrics.test_boundaries import CODE
+from tests.samples import SCRIPTS, multilingual, sentences
 
 SCRIPT = "</script><script>alert(1)</script>"
 FORMULA = "=1+1 $x^$ a_b% 中"
 ARABIC = "سلسل بتبت"
+MIXED = "سلسل zq 12 بتبت"
 LOSSY = "_unknowing"
+BY_LANGUAGE = {"inflation": "language", "units": "language", "length": "text", "samples": "text"}
 
 
 def small_study(folder):
@@ -43,19 +47,40 @@ def small_study(folder):
     }
 
 
-def enlarge(results, runs, languages):
+def wide_study(folder):
+    config = small_study(folder)
+    (folder / "code.py").write_text(CODE * 30, "utf-8")
+    (folder / "mixed.txt").write_text(MIXED, "utf-8")
+    (folder / "english.csv").write_text("full_word,pt1,rest\netao,et,ao\nshrd,s,hrd\n")
+    bpetools.train(bpetools.Corpus.from_texts(multilingual()), 500).save(folder / "theirs.json")
+    evaluate = {
+        "texts": {"code": {"path": str(folder / "code.py"), "syntax": "python"}},
+        "morphology": str(folder / "english.csv"),
+        "baselines": {"theirs": str(folder / "theirs.json")},
+        "metrics": ["odd"],
+    }
+    evaluate["texts"]["mixed"] = str(folder / "mixed.txt")
+    sweep = {"vocab_size": [300, 600], "budget": [6000, 30_000], "digits": "right3"}
+    return {
+        "sources": config["sources"],
+        "sweep": sweep | {"end_of_word": "</w>", "normalizer": "casefold"},
+        "evaluate": config["evaluate"] | evaluate,
+    }
+
+
+def enlarge(results, runs, languages, stem="m"):
     """Rewrite the tables: `runs` copies of the last trained run, in `languages` languages."""
     run = [row for row in results.table("tokenizers").to_pylist() if not row["baseline"]][-1]["run"]
     for name in results.names:
         rows = [row for row in results.table(name).to_pylist() if row["run"] == run]
-        if column := {"inflation": "language"}.get(name, "text" * (name in ("length", "samples"))):
+        if column := BY_LANGUAGE.get(name):
             copied = [row for row in rows if row[column] == "rus_Cyrl"]
             extra = range(languages - len(SCRIPTS) - 1)
             rows += [row | {column: f"l{at}"} for at in extra for row in copied]
         table, parts = table_of(name, rows), []
         for at in range(runs):
-            names = pa.array([f"m{at}-{row['vocab_size']}" for row in rows], pa.string())
-            parts.append(with_columns(table, tokenizer=names, run=f"m{at}", mix=f"m{at}"))
+            names = pa.array([f"{stem}{at}-{row['vocab_size']}" for row in rows], pa.string())
+            parts.append(with_columns(table, tokenizer=names, run=f"{stem}{at}", mix=f"{stem}{at}"))
         (path := results.folder / f"{name}.parquet").write_bytes(
             to_parquet(pa.concat_tables(parts))
         )

@@ -1,9 +1,15 @@
+"""What every part of the page shares: its tables, charts, address, themes and tips."""
+
 import tomllib
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from bpetools.report.page import _impersonal
-from tests.report.studies import ARABIC, FORMULA, LOSSY, SCRIPT
+from tests.report.browsing import choose, control, shown, stored
+from tests.report.studies import LOSSY, SCRIPT
+
+SEEDED = f"{SCRIPT}-seed=1"
 
 
 @pytest.fixture
@@ -11,95 +17,137 @@ def page(study, visit):
     return visit(study.folder / "report.html")
 
 
-def column(page, table, number):
-    return page.locator(f"{table} tbody td:nth-child({number})").all_text_contents()
-
-
-def choose(page, section, run, size):
-    page.select_option(f"#{section}-run", label=run)
-    page.select_option(f"#{section}-size", label=str(size))
-
-
-def rows_of(study, table, tokenizer):
-    return [row for row in study.table(table).to_pylist() if row["tokenizer"] == tokenizer]
-
-
 def test_the_page_is_whole_and_text_stays_text(study, page):
     assert page.inner_text("h1") == SCRIPT + r"\u0007"
     assert page.locator("script").count() == 2
-    assert page.evaluate("[...document.images].map(one => one.naturalWidth > 0)") == [True] * 9
-    assert tomllib.loads(page.text_content("#config")) == study.manifest["config"]
-    assert f"{LOSSY} (lossy)" in column(page, "#table-fairness", 1)
-    assert len(column(page, "#table-seeds", 1)) == len(study.table("seeds")) > 0
-    assert page.locator("#warnings li").count() == len(study.warnings) > 0
+    loaded = "one => (one.loading = 'eager') && one.decode().then(() => one.naturalWidth > 0)"
+    assert page.evaluate(f"Promise.all([...document.images].map({loaded}))") == [True] * 9
+    assert tomllib.loads(page.text_content(".config")) == study.manifest["config"]
+    assert f"{LOSSY} (lossy)" in [row["tokenizer"] for row in shown(page, "fairness")]
+    assert page.locator("#method #warnings li").count() == len(study.warnings) > 0
+    sections = page.eval_on_selector_all("section", "all => all.map(one => one.id)")
+    assert (sections[:3], sections[-2:]) == (["findings", "best", "pair"], ["paper", "method"])
+    assert page.locator("img").count() == page.locator("#paper img").count()
+
+
+def test_a_phone_keeps_the_names_of_rows_in_view(page):
     page.set_viewport_size({"width": 360, "height": 700})
+    page.click("#figure-frontier button")
+    assert page.locator("#figure-frontier img").bounding_box()["width"] > 600
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.click("#figure-frontier img")
-    assert page.locator("#figure-frontier img").bounding_box()["width"] > 700
+    page.locator("#table-fairness .scroll").evaluate("node => node.scrollLeft = 400")
+    name, figure = (
+        page.locator(f"#table-fairness tbody {tag}").first.bounding_box() for tag in ("th", "td")
+    )
+    assert figure["x"] < 0 < name["x"] < name["x"] + name["width"] < 200
 
 
 def test_tables_sort_by_value(study, page):
     totals = [f"{total:,}" for total in sorted(study.table("fairness")["total_tokens"].to_pylist())]
+    page.focus("#table-fairness [data-column=total_tokens]")
     for wanted in (totals, totals[::-1]):
-        page.click("#table-fairness th:has-text('Total tokens')")
-        assert column(page, "#table-fairness", 5) == wanted
+        page.keyboard.press("Enter")
+        assert [row["total_tokens"] for row in shown(page, "fairness")] == wanted
 
 
-def test_any_text_and_any_tokenizer(study, page):
-    page.select_option("#length-text", label="Hindi (hin_Deva)")
-    page.select_option("#length-measure", "tokens")
-    hindi = [row for row in study.table("length").to_pylist() if row["text"] == "hin_Deva"]
-    assert column(page, "#length-table", 3) == [f"{row['tokens']:,}" for row in hindi]
-    marks = page.locator("#length-chart circle").all_text_contents()
-    assert f"{hindi[0]['tokenizer']}: {hindi[0]['tokens']:,} tokens" in marks
-    choose(page, "inflation", f"{SCRIPT}-seed=1", 300)
-    rows = sorted(rows_of(study, "inflation", f"{SCRIPT}-seed=1-300"), key=lambda r: -r["premium"])
-    assert column(page, "#inflation-table", 1) == [row["language_name"] for row in rows]
-    shown = list(map(float, column(page, "#inflation-table", 3)))
-    assert shown == pytest.approx([row["premium"] for row in rows], abs=0.0051)
-
-
-def test_numbers_are_cut_as_the_tokenizer_cuts_them(study, page):
-    choose(page, "digits", f"{SCRIPT}-seed=0", 600)
-    tokenizer, shapes = study.tokenizer(f"{SCRIPT}-seed=0-600"), set()
-    for number in [*range(10, 100, 7), 7, 123, 2024, 9999]:
-        page.fill("#digits-number", str(number))
-        wanted = "|".join(map(tokenizer.token_text, tokenizer.encode(str(number)).tolist()))
-        assert page.inner_text("#digits-cut") == wanted
-        shapes.add(wanted.count("|"))
-    assert len(shapes) > 2
-    page.hover("#digits-map", position={"x": 1, "y": 1})
-    assert page.inner_text("#digits-cut") == "0"
-
-
-def test_sentences_keep_their_shaping_and_direction(page):
-    choose(page, "see", FORMULA, 300)
-    assert f"{SCRIPT} \\u001b[31m\\u202e 😀\\n\nend" in page.text_content("#samples")
-    page.fill("#see-find", "arab")
-    sentence = page.locator("#samples .sentence")
-    assert (sentence.text_content(), sentence.get_attribute("dir")) == (ARABIC, "rtl")
-    assert sentence.locator(".shared").count() == 8
-    cut, uncut = sentence.evaluate(
-        """node => [false, true].map(plain => {
-            if (plain) node.textContent = node.textContent;
-            const range = new Range();
-            range.selectNodeContents(node);
-            return range.getBoundingClientRect().width;
-        })"""
+def test_every_long_table_filters(study, page):
+    for table in page.locator(".table").all():
+        hidden = table.locator(".filter").evaluate("node => node.hidden")
+        assert hidden == (table.locator("tbody tr").count() <= 12)
+    box = page.locator("#table-seeds input")
+    box.press_sequentially("HÍNDI 600")
+    ((row,), (wanted,)) = (
+        shown(page, "seeds"),
+        stored(study, "seeds", text="hin_Deva", vocab_size=600),
     )
-    assert cut == pytest.approx(uncut, abs=1)
+    assert row["mean"] == f"{wanted['mean']:.3f}"
+    assert f"1 of {len(study.table('seeds'))} rows" in page.inner_text("#table-seeds")
+    box.fill("hin_deva 60")  # a number is found only whole
+    assert "Nothing matches" in page.inner_text("#table-seeds")
 
 
-def test_tokens_apart_show_bytes_and_ids(study, page):
-    choose(page, "see", FORMULA, 300)
-    page.check("#see-apart")
-    assert "\ufffd" not in page.text_content("#samples")
-    page.fill("#see-find", "hindi")
-    (row,) = (row for row in rows_of(study, "samples", f"{FORMULA}-300") if "hin" in row["text"])
-    tokenizer = study.tokenizer(f"{FORMULA}-300")
-    wanted = [tokenizer.token_text(one).replace(" ", "␣") + str(one) for one in row["ids"]]
-    assert page.locator("#samples .chip").all_text_contents() == wanted
-    assert page.locator("#samples .partial").count() == sum("\\x" in one for one in wanted) > 0
+def test_choices_persist_and_can_be_sent(study, page, visit):
+    def chosen():
+        return [control(page, "digits", key).input_value() for key in ("run", "size")]
+
+    choose(page, "fairness", run=SEEDED, size=300)
+    before = shown(page, "inflation")
+    choose(page, "fairness", run=LOSSY)
+    assert "It has no size 300, so 1 is shown" in page.inner_text("#fairness")
+    choose(page, "fairness", run=SEEDED)
+    assert (chosen(), shown(page, "inflation")) == ([SEEDED, "300"], before)
+    page.go_back()
+    assert chosen() == [LOSSY, "1"]
+    page.go_forward()
+    address = urlsplit(page.url).fragment
+    assert parse_qs(address) == {"at": ["fairness"], "run": [SEEDED], "size": ["300"]}
+    visit(study.folder / "report.html", f"#{address}")
+    assert (chosen(), shown(page, "inflation")) == ([SEEDED, "300"], before)
+    assert 0 < page.locator("#fairness").bounding_box()["y"] < 100
+    page.click("nav a:text('Digits')")
+    assert chosen() == [SEEDED, "300"] and 0 < page.locator("#digits").bounding_box()["y"] < 100
+    visit(
+        study.folder / "report.html", "#run=gone&size=x&measure=constructor&length.sort=+__proto__"
+    )
+    assert "“gone” is not here" in page.inner_text("#pair")
+
+
+def test_marks_answer_to_pointer_touch_and_keyboard(study, page):
+    choose(page, "size", text="hin_Deva", unit="tokens")
+    rows = stored(study, "length", text="hin_Deva")
+    wanted = {f"{row['tokenizer']}: {row['tokens']:,} tokens" for row in rows}
+    marks = {
+        one.get_attribute("aria-label"): one for one in page.locator("#chart-length circle").all()
+    }
+    assert set(marks) == wanted
+    page.locator("#chart-length svg").scroll_into_view_if_needed()
+    for label, mark in marks.items():
+        box = mark.bounding_box()
+        for use in (page.mouse.move, page.touchscreen.tap):
+            page.keyboard.press("Escape")
+            use(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            assert label in page.inner_text("#tip").splitlines() and page.is_visible("#tip")
+    page.locator("#chart-length .key button").last.focus()
+    for key in ("Tab", "ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    assert page.inner_text("#tip").startswith(f"{SEEDED}-600: ")
+    page.keyboard.press("Enter")
+    assert control(page, "size", "length.line").input_value() == SEEDED
+    assert page.locator("#chart-length circle[aria-label]").count() == 2
+    page.keyboard.press("ArrowLeft")
+    assert page.inner_text("#tip").startswith(f"{SEEDED}-300: ")
+
+
+def test_every_term_is_explained_where_it_stands(wide, visit):
+    page = visit(wide.folder / "report.html")
+    bare = page.locator(".table:not(#table-metric-odd) th button:not([data-tip])")
+    assert bare.all_text_contents() == []
+    page.focus("#table-digits [data-column=smallest_split]")
+    assert "that is not one token" in page.inner_text("#tip")
+    page.locator("#table-tokenizers td:text('right3')").first.tap()
+    assert "threes from the right" in page.inner_text("#tip")
+    assert "Main cause: too few merges" in page.text_content("#table-inflation .meanings")
+    assert "Case is folded" in page.inner_text("#see")
+    row = shown(page, "tokenizers")[0]
+    assert (row["normalizer"], row["vocab_size"], row["actual_vocab_size"]) == (
+        "casefold",
+        "300",
+        "300",
+    )
+
+
+def test_the_dark_theme_follows_the_system_unless_it_is_chosen(page):
+    def is_dark():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(colour[4:].split(",")[0]) < 50
+
+    assert not is_dark()
+    page.emulate_media(color_scheme="dark")
+    assert is_dark()
+    page.select_option("[data-key=theme]", "light")
+    page.reload()
+    page.wait_for_selector("body[data-ready]")
+    assert not is_dark()
 
 
 def test_the_page_names_no_home_folder_or_login(monkeypatch):

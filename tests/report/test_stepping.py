@@ -69,6 +69,24 @@ def test_stepping(show):
     assert page.locator("#merges li").count() == 3
 
 
+def test_what_a_round_leaves_out_is_said(show):
+    corpus = bpetools.Corpus.from_counts({"aaaa": 10, "abab": 3})
+    page = show(bpetools.trace(corpus, max_token_length=2, words=1))
+    page.evaluate(TYPE, [[], 2])
+    lines = page.locator("#pairs .line").all_text_contents()
+    assert lines[:2] == ["a + bwinner6", "aa + aatoo long10"]
+    assert "each commoner pair would make too long a token" in page.inner_text("#winner")
+    assert "the 1 commonest of 2 words" in page.inner_text("#some-words")
+
+
+def test_arabic_runs_from_the_right(show):
+    page = show(bpetools.trace(bpetools.Corpus.from_texts(["سلم"], alphabet="chars"), 1))
+    page.fill("#word", "ملس")
+    for row in ("#words", "#tried"):
+        places = [chip.bounding_box()["x"] for chip in page.locator(f"{row} .chip").all()]
+        assert places[0] > places[1] > places[2]
+
+
 def test_tokens_stay_text(show):
     word = "</script><img src=x>\x1b"
     page = show(bpetools.trace(bpetools.Corpus.from_texts([word], pretokenizer="none"), 30))

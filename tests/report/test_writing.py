@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import subprocess
@@ -12,8 +11,6 @@ import pytest
 import bpetools
 from bpetools.cli import main
 from bpetools.report import figures, remove_report, write_report
-from bpetools.report.findings import findings
-from bpetools.report.view import View
 from tests.report.studies import FORMULA, LOSSY, SCRIPT, enlarge
 
 
@@ -28,7 +25,6 @@ def test_importing_leaves_matplotlib_alone():
 
 def test_a_moved_folder_gives_the_same_report_whatever_the_settings(study, copy, capsys, caplog):
     remove_report(copy)
-    shutil.rmtree(copy / "tokenizers")
     with mpl.rc_context({"text.usetex": True, "font.size": 30}), warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         main(["report", str(copy)])
@@ -57,26 +53,12 @@ def test_figures_draw_the_tables_numbers(study):
     }
     ordered = [rows[label.get_text().removeprefix("† ")] for label in axes.get_yticklabels()]
     assert list(axes.lines[2].get_xdata()) == [row["premium"] for row in ordered]
-    bars = [tuple(bar[:, 0]) for bar in axes.collections[2].get_segments()]
+    bars = [tuple(bar[:, 0]) for bar in axes.collections[3].get_segments()]
     assert bars == [(row["premium_low"], row["premium_high"]) for row in ordered]
     cells = drawn["premium_map"].axes[0].collections[0].get_array()
     assert 2 ** cells[:, 2].data == pytest.approx([row["premium"] for row in ordered])
     curve = dict(drawn["vocabulary_size"].axes[0].lines[2].get_xydata().tolist())
     assert curve[600] == rows["English (eng_Latn)"]["tokens"]
-
-
-def test_a_lossy_tokenizer_never_wins(study):
-    rows = sorted(study.table("fairness").to_pylist(), key=lambda row: row["gini_sources"])
-    assert rows[0]["tokenizer"] == LOSSY  # it would, if it could
-    found = dict(findings(View(study)))
-    assert [topic for topic in found if LOSSY in found[topic]] == ["Lossy"]
-    best = next(row for row in rows if row["vocab_size"] == 600)
-    figure = f"{best['gini_sources']:.3f}, with {best['source_tokens']:,} tokens"
-    assert f"most even under {best['tokenizer']} ({figure}" in found["Fairness"]
-    with open(study.folder / "tables/fairness.csv", encoding="utf-8") as file:
-        table = {row["tokenizer"]: row for row in csv.DictReader(file)}
-    assert table[LOSSY]["frontier"] == table[LOSSY]["frontier_sources"] == "False"
-    assert table[f"'{FORMULA}-600"]["frontier_sources"] == "True"
 
 
 def test_only_its_own_files_are_removed(study, copy):
@@ -103,22 +85,15 @@ def test_one_tokenizer_without_evaluation_text_replaces_an_older_report(study, c
     page = visit(copy / "report.html")
     assert "no parallel text" in page.inner_text("#fairness")
     assert "(training text)" in page.inner_text("#findings")
-    assert page.locator("#length-table tbody tr").count() == 1
+    assert page.locator("#table-length tbody tr").count() == 1
 
 
 def test_200_tokenizers(copy, visit):
     enlarge(bpetools.Results(copy), runs=100, languages=12)
     page = visit(write_report(copy))
     assert page.locator("#table-fairness tbody tr").count() == 200
-    assert page.locator("#inflation-table tbody tr").count() == 12
+    assert page.locator("#table-inflation tbody tr").count() == 12
     assert "8 of the 100 runs" in page.inner_text("#figure-premiums")
-
-
-def test_200_languages_each_have_a_row(copy):
-    enlarge(bpetools.Results(copy), runs=1, languages=200)
-    columns = figures(copy)["premiums"].axes
-    assert len(columns) == 2
-    assert len({label.get_text() for axes in columns for label in axes.get_yticklabels()}) == 200
 
 
 def test_damaged_results_keep_the_report(copy):

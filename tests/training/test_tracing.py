@@ -72,3 +72,11 @@ def test_every_field_equals_a_recount(counts):
         )
         assert [(list(word.ids), word.weight) for word in step.words] == words
         assert step.vocab_size == 256 + step.round
+
+
+def test_a_pair_that_is_too_long_is_marked_and_in_no_tie(cli):
+    step = trace(Corpus.from_counts({"aaaa": 6, "abab": 3}), max_token_length=2)[1]
+    assert step.leaders[:2] == (((97, 98), 6), ((256, 256), 6))
+    assert (step.too_long, step.ties, step.tied) == (((256, 256),), (), 0)
+    output = cli("trace", "--counts", "aaaa=10", "abab=3", "--max-token-length", 2, "--words", 1)[1]
+    assert "aa + aa: 10 (too long)" in output and "the 1 commonest of 2 words" in output

@@ -161,7 +161,11 @@ def premium_map(view: View) -> style.Plot:
             mesh = axes.pcolormesh(*edges, logs[cells], cmap="RdBu_r", vmin=-reach, vmax=reach)
             axes.xaxis.tick_top()
             axes.set_xticks(
-                range(len(shown)), labels, rotation=90 * (not level), size=style.SMALLEST
+                range(len(shown)),
+                labels,
+                rotation=90 * (not level),
+                size=style.SMALLEST,
+                ma="center" if level else "left",
             )
             axes.tick_params(length=0, labelbottom=False)
             axes.grid(False)

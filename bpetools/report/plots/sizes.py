@@ -44,9 +44,10 @@ def vocabulary_size(view: View) -> style.Plot:
     for text, (top, bottom) in zip(texts, grid.T, strict=True):
         _lines(view, top, text, lambda curve: curve.tokens)
         _lines(view, bottom, text, lambda curve: curve.size / curve.tokens)
-        top.set_title(style.literal(view.text_label(text), 5.6 / len(texts) - 0.25, 8.5, 2))
+        title = view.languages.get(view.language_of(text) or "") or view.text_label(text)
+        top.set_title(style.literal(title, 5.6 / len(texts) - 0.25, 8.5, 2))
         for axes in (top, bottom):
-            _size_axis(view, axes, 3 if len(texts) > 2 else 5)
+            _size_axis(view, axes, 4 if len(texts) > 2 else 6)
             style.count_axis(axes.yaxis)
             axes.set_ylim(0, 1.08 * axes.dataLim.y1 if axes.lines else 1)
     grid[0, 0].set_ylabel("Sequence length (tokens)")

@@ -1,0 +1,143 @@
+"""Figures and tables fit a paper's page."""
+
+import itertools
+import random
+import re
+import shutil
+import subprocess
+
+import pyarrow as pa
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+
+import bpetools
+from bpetools.report import export, figures, plots, write_report
+from tests.report.browsing import stored
+from tests.report.studies import enlarge
+
+LONG = "a_very_long_name_of_a_mix-WITH-CAPITALS-and-settings=1000-" * 2
+DOCUMENT = r"""\documentclass[%dpt]{article}
+\usepackage{booktabs,longtable}
+\DeclareUnicodeCharacter{4E2D}{\rule{1em}{1ex}}
+\setlength{\textwidth}{470pt}
+\begin{document}
+%s
+\end{document}
+"""
+CSV_COLUMNS = {
+    "tokenizers": "tokenizer,mix,pretokenizer,digit_policy,algorithm,actual_vocab_size,"
+    "embedding_parameters_at_width_2048,baseline,lossy",
+    "length": "tokenizer,text,kind,bytes,tokens,bytes_per_token,fertility,lossy",
+    "inflation": "tokenizer,language,language_name,premium,premium_low,premium_high,floor,"
+    "cause,lossy",
+    "fairness": "tokenizer,gini,gini_low,gini_high,total_tokens,gini_sources,source_tokens,"
+    "worst_premium,worst_language,frontier_sources,frontier,lossy",
+    "premiums": "language,language_name,natural-budget=6kB-600,natural-budget=30kB-600,theirs",
+}
+
+
+def assert_fits(name, figure, monkeypatch):
+    """All the text that is drawn is on the page, large enough, and clear of other text."""
+    texts = []
+
+    def noted(text, renderer):
+        if text.get_visible() and text.get_text():
+            texts.append((text.get_text(), text.get_fontsize(), text.get_window_extent(renderer)))
+
+    with plots.styled(), monkeypatch.context() as patch:
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)
+        patch.setattr(Text, "draw", noted)
+        FigureCanvasAgg(figure).draw()
+    assert figure.get_figwidth() <= 7 and figure.get_figheight() <= 9.5 and texts, name
+    for text, size, box in texts:
+        assert size >= 7 and all(figure.bbox.padded(1).contains(*one) for one in box.corners()), (
+            name,
+            text,
+        )
+    for (one, _, box), (other, _, second) in itertools.combinations(texts, 2):
+        assert not box.padded(-0.5).overlaps(second), (name, one, other)
+
+
+def test_the_figures_of_small_studies(study, wide, monkeypatch):
+    for name, figure in (figures(study) | {"budget": figures(wide)["budget"]}).items():
+        assert_fits(name, figure, monkeypatch)
+
+
+def test_many_languages_and_long_names_take_more_pages(copy, monkeypatch):
+    enlarge(bpetools.Results(copy), runs=16, languages=122, stem=LONG)
+    drawn = figures(copy, show=[f"{LONG}{at}" for at in range(16)])
+    for start in ("premiums", "premium_map", "premium_causes"):
+        pages = [figure for name, figure in drawn.items() if name.startswith(start)]
+        axes = [one for figure in pages for one in figure.axes if one.get_label() != "<colorbar>"]
+        labels = [label.get_text() for one in axes for label in one.get_yticklabels()]
+        assert len(labels) == len(set(labels)) == 122
+    assert "premiums_3" in drawn
+    for name, figure in drawn.items():
+        assert_fits(name, figure, monkeypatch)
+
+
+def test_one_pdf_has_all_of_a_figures_pages(copy, monkeypatch):
+    enlarge(bpetools.Results(copy), runs=1, languages=140)
+    monkeypatch.setattr(plots, "_FIGURES", {"premiums": plots._FIGURES["premiums"]})
+    write_report(copy)
+    boxes = re.findall(
+        rb"/MediaBox \[ 0 0 (\S+) (\S+) \]", (copy / "figures/premiums.pdf").read_bytes()
+    )
+    assert [(float(x) <= 7 * 72, float(y) <= 9.5 * 72) for x, y in boxes] == [(True, True)] * 2
+    assert (copy / "figures/premiums_2.svg").exists()
+
+
+def test_csv_files_keep_their_columns(wide):
+    for name, header in CSV_COLUMNS.items():
+        assert (wide.folder / f"tables/{name}.csv").read_text("utf-8").splitlines()[0] == header
+
+
+def test_latex_has_readable_headings_and_each_ginis_own_interval(wide):
+    text = (wide.folder / "tables/fairness.tex").read_text("utf-8")
+    assert "95\\%" in text and "Gini," in text and "gini" not in text and "Lossy" not in text
+    for row in stored(wide, "fairness"):
+        for name in ("gini", "gini_sources"):
+            assert (
+                f"& {row[name]:.3f} & {row[f'{name}_low']:.3f}–{row[f'{name}_high']:.3f} &" in text
+            )
+    tokens = {row["tokenizer"]: row["tokens"] for row in stored(wide, "length", text="hin_Deva")}
+    ratio = tokens["natural-budget=6kB-600"] / tokens["theirs"]
+    row = rf"Hindi (hin\_Deva) & {tokens['theirs']:,} & 1.00 & {ratio:.2f} &"
+    assert row in (wide.folder / "tables/relative.tex").read_text("utf-8")
+
+
+def random_table(draw):
+    def word():
+        letters = draw.choice(
+            ["WM@%&", "abc_-= ", "il.", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "bdhkmw09#$<>{}\\^~"]
+        )
+        return "".join(draw.choices(letters, k=draw.randint(1, draw.choice([5, 20, 70]))))
+
+    rows = draw.choice([2, 2, 50])
+    kinds = (
+        word,
+        lambda: draw.uniform(-1, 1) * 10 ** draw.randint(-5, 10),
+        lambda: draw.getrandbits(60),
+    )
+    columns = [[make() for _ in range(rows)] for make in draw.choices(kinds, k=draw.randint(1, 9))]
+    return pa.table(columns, names=[word() for _ in columns])
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+@pytest.mark.parametrize("size", [10, 12])
+def test_latex_tables_compile_with_no_overfull_box(study, wide, copy, tmp_path, size, no_figures):
+    enlarge(bpetools.Results(copy), runs=8, languages=60, stem=LONG)
+    write_report(copy)
+    paths = [
+        path for folder in (study.folder, wide.folder, copy) for path in folder.glob("tables/*.tex")
+    ]
+    tables, draw = [path.read_text("utf-8") for path in paths], random.Random(size)
+    tables += [export(study.table(name), "latex") for name in ("fairness", "length")]
+    tables += [export(random_table(draw), "latex") for _ in range(40)]
+    (tmp_path / "paper.tex").write_text(DOCUMENT % (size, "\n\\clearpage\n".join(tables)), "utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert (done.returncode, len(paths) > 30) == (0, True), done.stdout[-2000:]
+    assert re.findall("Overfull.*", done.stdout) == []

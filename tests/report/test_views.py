@@ -1,0 +1,213 @@
+"""Each view of the page, against the stored tables."""
+
+import csv
+
+import numpy as np
+import pytest
+
+import bpetools
+from bpetools.metrics.bootstrap import Comparison
+from bpetools.metrics.differences import Units, difference_table
+from bpetools.report import payload, write_report
+from tests.report.browsing import assert_agree, assert_table, choose, figures_in, shown, stored
+from tests.report.studies import FORMULA, LOSSY, SCRIPT
+
+SEEDED, SMALL, LARGE = f"{SCRIPT}-seed=1", "natural-budget=6kB", "natural-budget=30kB"
+
+
+@pytest.fixture
+def page(study, visit):
+    return visit(study.folder / "report.html")
+
+
+@pytest.fixture
+def wide_page(wide, visit):
+    return visit(wide.folder / "report.html")
+
+
+def code_in(label):
+    return label.rpartition("(")[2].rstrip(")")
+
+
+def differences(results, first, second):
+    rows = results.difference(first, second).to_pylist()
+    return {(row["measure"], row["language"]): row for row in rows}
+
+
+def assert_changes(page, wanted):
+    cells = shown(page, "changes")
+    assert len(cells) == sum(key[0] == "tokens" for key in wanted)
+    for own in cells:
+        row = wanted["tokens", code_in(own["text"])]
+        ends = {
+            f"change{end}": row[f"ratio{end}"] and row[f"ratio{end}"] - 1
+            for end in ("", "_low", "_high")
+        }
+        assert_agree(own, row | ends)
+        if row["low"] is None:
+            assert own["lower"] == own["change_low"] == ""
+        else:
+            assert own["lower"] == (
+                "first" if row["high"] < 0 else "second" if row["low"] > 0 else "level"
+            )
+
+
+@pytest.mark.parametrize("measure", ["gini_sources", "gini", "total_tokens", "worst_premium"])
+def test_which_is_best(study, page, measure):
+    choose(page, "best", measure=measure, among=300)
+    rows = sorted(stored(study, "fairness", vocab_size=300), key=lambda row: row[measure])
+    cells = shown(page, "ranking")
+    assert [own["tokenizer"] for own in cells] == [row["tokenizer"] for row in rows]
+    for own, row in zip(cells[1:], rows[1:], strict=True):
+        gap = differences(study, row["tokenizer"], rows[0]["tokenizer"])[measure, None]
+        ends = {"gap": gap["difference"], "gap_low": gap["low"], "gap_high": gap["high"]}
+        ends |= {f"value{end}": row.get(measure + end) for end in ("", "_low", "_high")}
+        assert_agree(own, ends)
+        assert (own["standing"] == "level") == (gap["low"] <= 0)
+    assert_table(page, "fairness", stored(study, "fairness"))
+
+
+def test_two_tokenizers_side_by_side(wide, wide_page):
+    choose(
+        wide_page, "pair", run=SMALL, size=300, versus=LARGE, versus_size=600, sentence="rus_Cyrl"
+    )
+    names = f"{SMALL}-300", f"{LARGE}-600"
+    assert_changes(wide_page, wanted := differences(wide, *names))
+    gini, _, every, total, worst = shown(wide_page, "pair")
+    measures = {"gini_sources": gini, "gini": every, "total_tokens": total, "worst_premium": worst}
+    for measure, own in measures.items():
+        row = wanted[measure, None]
+        assert_agree(own, row | {"difference_low": row["low"], "difference_high": row["high"]})
+    first, second = (stored(wide, "digits", tokenizer=name, context="bare") for name in names)
+    rows = [
+        {"first": one["tokens_per_number"], "second": other["tokens_per_number"]}
+        for one, other in zip(first, second, strict=True)
+    ]
+    assert_table(wide_page, "pair-digits", rows)
+    choose(wide_page, "pair", apart=True)
+    for name, sample in zip(names, wide_page.locator("#pair-sentence .sample").all(), strict=True):
+        (row,) = stored(wide, "samples", tokenizer=name, text="rus_Cyrl")
+        assert list(map(int, sample.locator(".chip small").all_text_contents())) == row["ids"]
+
+
+def test_a_heavy_study_is_resampled_in_blocks_and_says_so(
+    study, visit, tmp_path, monkeypatch, no_figures
+):
+    monkeypatch.setattr(payload, "_BLOCKS", 10)
+    monkeypatch.setattr(payload, "_MOST_COUNTS", 100)
+    page = visit(write_report(study, out=tmp_path))
+    choose(page, "pair", run=FORMULA, size=600, versus=SEEDED)
+    assert "joins the 30 parallel units into 10 blocks" in page.inner_text("#pair-method")
+
+    def blocks(name):
+        rows = stored(study, "units", tokenizer=name)
+        texts = {
+            row["text"]: np.array(row["tokens"])
+            for row in stored(study, "text_units", tokenizer=name)
+        }
+        return Units({r["language"]: np.reshape(r["tokens"], (10, 3)).sum(1) for r in rows}, texts)
+
+    table = difference_table(
+        blocks(f"{FORMULA}-600"), blocks(f"{SEEDED}-600"), Comparison("eng_Latn", 50)
+    )
+    assert_changes(page, {(row["measure"], row["language"]): row for row in table.to_pylist()})
+
+
+@pytest.mark.parametrize("wish", ["russ", "RUS_cyrl"])
+def test_one_language_across_everything(study, page, wish):
+    choose(page, "language", language=wish, run=FORMULA, size=600)
+    assert page.inner_text("#language-name") == "Russian (rus_Cyrl)"
+    owned = {row["tokenizer"]: row for row in stored(study, "ownership", source="rus_Cyrl")}
+    rows = [
+        owned.get(row["tokenizer"], {}) | row
+        for row in stored(study, "inflation", language="rus_Cyrl")
+    ]
+    cells = assert_table(page, "language", rows)
+    assert [own["cause"] for own in cells] == [row["cause"] for row in rows]
+    assert page.locator("#chart-language circle").count() == len(rows)
+    (row,) = (row for row in rows if row["tokenizer"] == f"{FORMULA}-600")
+    sentences = page.inner_text("#language-summary")
+    assert f"Russian takes {row['premium']:.2f} times the tokens of English" in sentences
+    assert f"The main cause is {row['cause']}." in sentences
+    assert f"It owns {row['owned_tokens']} of the {row['merged_tokens']} merged tokens" in sentences
+    choose(page, "language", language="Klingon")
+    assert "No language matches" in page.inner_text("#language") and page.is_hidden(
+        "#table-language"
+    )
+    page.click("#table-inflation a:has-text('Greek')")
+    assert "It is not in the training mix" in page.inner_text("#language-summary")
+
+
+def test_every_language_and_every_size(study, page):
+    choose(page, "fairness", run=SEEDED, size=300)
+    rows = sorted(
+        stored(study, "inflation", tokenizer=f"{SEEDED}-300"), key=lambda row: -row["premium"]
+    )
+    cells = assert_table(page, "inflation", rows)
+    assert [code_in(own["language"]) for own in cells] == [row["language"] for row in rows]
+    choose(page, "size", text="hin_Deva")
+    assert_table(page, "length", stored(study, "length", text="hin_Deva"))
+    assert_table(page, "seeds", stored(study, "seeds"))
+    choose(page, "fairness", run=LOSSY)
+    assert "The study has no token counts of" in page.inner_text("#ownership")
+
+
+def test_a_figure_is_rounded_once(study, visit, tmp_path, monkeypatch, no_figures):
+    columns = payload._columns
+    monkeypatch.setattr(payload, "_columns", lambda t: columns(t) | {"floor": [1.7550002] * len(t)})
+    assert {
+        row["floor"] for row in shown(visit(write_report(study, out=tmp_path)), "inflation")
+    } == {"1.76"}
+
+
+def test_the_questions_about_a_vocabulary(wide, wide_page):
+    choose(wide_page, "ownership", run=SMALL, size=300)
+    rows = sorted(
+        stored(wide, "ownership", tokenizer=f"{SMALL}-300"), key=lambda row: -row["owned_tokens"]
+    )
+    assert_table(wide_page, "ownership", rows)
+    assert f"{rows[0]['shared_tokens']} (" in wide_page.inner_text("#ownership-summary")
+    for name in ("budgets", "morphology", "syntax", "mixes"):
+        assert_table(wide_page, name, stored(wide, name))
+    assert wide_page.locator("#chart-budgets circle").count() == len(wide.table("budgets"))
+    choose(wide_page, "undertrained", model=f"{SMALL}-600", training="1B")
+    advice = bpetools.advise(wide, width=8, parameters=1000, training_tokens="1B")
+    owners, tokens = (
+        [row for row in table.to_pylist() if row["tokenizer"] == f"{SMALL}-600"]
+        for table in (advice.undertrained, advice.rare_tokens)
+    )
+    assert_table(
+        wide_page, "undertrained", sorted(owners, key=lambda row: -row["undertrained_tokens"])
+    )
+    cells = assert_table(wide_page, "rare", tokens)
+    assert [own["token"].replace("␣", " ") for own in cells] == [row["token"] for row in tokens]
+
+
+def test_a_plug_ins_table_is_shown_as_it_is(wide_page):
+    assert shown(wide_page, "metric-odd")[0] == {
+        "tokenizer": f"{SMALL}-300",
+        "tokens": f"{2**60:,}",
+        "cause": "none",
+        "share": "nan",
+        "some_bytes": r"\xe0",
+        "n": "300",
+    }
+    assert wide_page.locator("#table-metric-odd td[data-tip]").count() == 0
+
+
+def test_texts_by_tokenizers(wide, wide_page):
+    tokens = {(row["tokenizer"], row["text"]): row["tokens"] for row in stored(wide, "length")}
+    with open(wide.folder / "tables/relative.csv", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0])[3:] == ["theirs", f"{SMALL}-600", f"{LARGE}-600"] and len(rows) == 7
+    for row in rows:
+        assert (
+            float(row[f"{SMALL}-600"])
+            == tokens[f"{SMALL}-600", row["text"]] / tokens["theirs", row["text"]]
+        )
+    choose(wide_page, "paper", baseline=f"{LARGE}-300")
+    for own in shown(wide_page, "relative"):
+        text = code_in(own["text"])
+        assert [tokens["theirs", text] / tokens[f"{LARGE}-300", text]] == figures_in(
+            own["over:theirs"]
+        )
