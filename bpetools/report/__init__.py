@@ -1,4 +1,4 @@
-"""Parquet to figures, tables and HTML. Nothing here trains or encodes. See docs/report.md."""
+"""Results to figures, tables and HTML. Nothing here trains or encodes. See docs/report.md."""
 
 from bpetools.report.exporting import export
 from bpetools.report.stepping import write_trace

@@ -143,7 +143,10 @@ def _notes(
     languages = sum(bool(one.language) for one in shared.values())
     texts = [name for name, one in shared.items() if not one.language]
     counted = [f"{languages} parallel language{'s' * (languages > 1)}"] * bool(languages)
-    what, who = ", ".join([*counted, *first_few(texts)]), " and ".join(labels)
+    what, who = (
+        ", ".join([*counted, *first_few(texts)]),
+        f"{', '.join(labels[:-1])} and {labels[-1]}",
+    )
     if left_out := " ".join(_left_out(scored, shared, labels)):
         yield f"{who} are compared only on the text that they share: {what}. {left_out}"
     else:

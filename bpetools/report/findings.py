@@ -7,7 +7,7 @@ from decimal import Decimal
 from bpetools.errors import first_few
 from bpetools.metrics.evaluation import LOSSY
 from bpetools.metrics.premiums import NO_CAUSE, NOTABLE
-from bpetools.report.standings import BEHIND, LEVEL, TEXT, WITHIN_SEEDS, Place, Standings
+from bpetools.report.standings import TEXT, UNTESTED, WITHIN_SEEDS, Place, Standings
 from bpetools.report.view import MODEL, Row, Scope, View
 
 
@@ -41,12 +41,13 @@ def _gap(measure: str, place: Place) -> str:
     decimals = min(max(1 - Decimal(place.gap).adjusted(), 3), 6) * measure.startswith("gini")
     sign = -1 if place.gap < 0 else 1
     gap = f"{sign * place.gap:,.{decimals}f}"
+    start = f"{gap} ("
     if not decimals:
-        gap += f" tokens, or {abs(place.gap) / (place.value - place.gap):.2%}"
+        start = f"{abs(place.gap) / (place.value - place.gap):.2%} ({gap} tokens; "
     if place.gap_low is None or place.gap_high is None:
-        return f"{gap} (no interval)"
+        return f"{start}no interval)"
     low, high = sorted([sign * place.gap_low, sign * place.gap_high])
-    return f"{gap} (paired 95% interval {low:z,.{decimals}f} to {high:z,.{decimals}f})"
+    return f"{start}paired 95% interval {low:z,.{decimals}f} to {high:z,.{decimals}f})"
 
 
 def _lead(standings: Standings, measure: str, noun: str) -> Iterator[str]:
@@ -56,13 +57,21 @@ def _lead(standings: Standings, measure: str, noun: str) -> Iterator[str]:
     trained = [name for name in view.sound if name not in baselines]
     if not (ranking := standings.ranking(measure, trained or baselines)):
         return
+    best, among = ranking[0].tokenizer, " among the trained runs" * bool(trained and baselines)
+    yield from _front(measure, ranking, noun, among)
+    if trained and (others := standings.ranking(measure, baselines)):
+        place = standings.against(measure, others[0].tokenizer, best)
+        which = f"The {'best ' * (len(others) > 1)}baseline, {place.tokenizer}"
+        verdict = f"{'behind' if place.gap > 0 else 'ahead of'} {best} by"
+        verdict = f"level with {best}, a gap of" if place.is_level else verdict
+        yield f"{which}, has {_figure(measure, place.value)}: {verdict} {_gap(measure, place)}."
+
+
+def _front(measure: str, ranking: list[Place], noun: str, among: str) -> Iterator[str]:
+    """The leader, those that are level with it, and the next."""
     leader, *rest = ranking
-    best, level = leader.tokenizer, [place for place in rest if place.standing != BEHIND]
-    figure, among = (
-        _figure(measure, leader.value),
-        " among the trained runs" * bool(trained and baselines),
-    )
-    if level:
+    best, figure = leader.tokenizer, _figure(measure, leader.value)
+    if level := [place for place in rest if place.is_level]:
         names = first_few([best, *(place.tokenizer for place in level)], 3)
         last = names[-1] if len(names) > 3 else f"and {names[-1]}"
         span = " to ".join(dict.fromkeys([figure, _figure(measure, level[-1].value)]))
@@ -70,18 +79,16 @@ def _lead(standings: Standings, measure: str, noun: str) -> Iterator[str]:
         if any(place.standing == WITHIN_SEEDS for place in level):
             yield "Training on another sample moves the figure as much as they differ."
         elif level[0].gap:
-            yield f"The first two differ by {_gap(measure, level[0])}."
+            who = "The first two of them" if level[1:] else "They"
+            yield f"{who} differ by {_gap(measure, level[0])}."
+    elif rest:
+        verb = "is lowest" if rest[0].standing == UNTESTED else "leads"
+        yield f"{best} {verb}{among}, with {noun.format(figure)}."
     else:
-        yield f"{best} {f'leads{among}, with' if rest else 'has'} {noun.format(figure)}."
-    if behind := next((place for place in rest if place.standing == BEHIND), None):
+        yield f"{best} has {noun.format(figure)}."
+    if behind := next((place for place in rest if not place.is_level), None):
         whom = best if level else "it"
         yield f"The next, {behind.tokenizer}, is behind {whom} by {_gap(measure, behind)}."
-    if trained and (others := standings.ranking(measure, baselines)):
-        place = standings.against(measure, others[0].tokenizer, best)
-        which = f"The {'best ' * (len(others) > 1)}baseline, {place.tokenizer}"
-        verdict = f"{'behind' if place.gap > 0 else 'ahead of'} {best} by"
-        verdict = verdict if place.standing == BEHIND else f"{LEVEL} with {best}, a gap of"
-        yield f"{which}, has {_figure(measure, place.value)}: {verdict} {_gap(measure, place)}."
 
 
 def _fairest(standings: Standings, scope: Scope) -> str:
@@ -148,8 +155,8 @@ def _ownership(view: View) -> str:
         for row, word in ((rows[-1], "most"), (rows[0], "fewest"))
     )
     return (
-        f"Of the {merged:,} merged tokens of {view.focus}, {most}, and {least}; "
-        f"{rows[0]['shared_tokens']:,} are shared and {rows[0]['unused_tokens']:,} unused."
+        f"Of the {merged:,} merged tokens of {view.focus}, {most}, and {least}, "
+        f"with {rows[0]['shared_tokens']:,} shared and {rows[0]['unused_tokens']:,} unused."
     )
 
 

@@ -13,10 +13,7 @@ from bpetools.report.wrapping import words_of, wrap
 
 TEXT_WIDTH = 470  # points
 
-_SIZE = 9  # points, of a table that has to be fitted
-_LARGEST_SIZE = 12  # of a document that a table with no size of its own may stand in
-_GAP, _USUAL_GAP = 8, 12  # between columns
-_CELL_WIDTHS = (200, 135)  # text is wrapped at the first that gives the fewest parts
+_USUAL_EM, _USUAL_GAP = 12, 12  # at most, in a document where a table has no size of its own
 _KEYS_WIDTH = 270  # of all the columns that name a row
 _PAGE_LINES = 45  # a longer table breaks across pages
 _EMS = {
@@ -54,6 +51,22 @@ class Printed(NamedTuple):
     numeric: bool
 
 
+class Fit(NamedTuple):
+    """A way to set a wide table. All are in points."""
+
+    size: int
+    em: float  # what `_EMS` are shares of: the letters of a smaller size are wider for it
+    gap: int  # between columns
+    cell: int  # where text is wrapped
+
+    def width(self, text: str) -> float:
+        return self.em * _ems(text)
+
+
+# The first that gives the fewest parts is taken.
+_FITS = Fit(9, 9, 8, 200), Fit(8, 8.3, 6, 200), Fit(8, 8.3, 6, 125)
+
+
 class Wrapped(NamedTuple):
     lines: list[list[str]]  # of the heading, then of each cell
     width: float
@@ -61,30 +74,31 @@ class Wrapped(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _width(text: str) -> float:
-    return _SIZE * sum(_EMS.get(character, _WIDEST) for character in text)
+def _ems(text: str) -> float:
+    return sum(_EMS.get(character, _WIDEST) for character in text)
 
 
-def _wrapped(column: Printed, most: float) -> Wrapped:
-    """It is as wide as its cells need, and as its heading needs to take about three lines."""
-    lines = functools.cache(lambda text: [text] if column.numeric else wrap(text, most, _width))
+def _wrapped(column: Printed, fit: Fit, room: float) -> Wrapped:
+    """It is as wide as its cells need, and as its heading needs to take about four lines."""
+    most, width = min(room, fit.cell), fit.width
+    lines = functools.cache(lambda text: [text] if column.numeric else wrap(text, most, width))
     cells, words = list(map(lines, column.cells)), words_of(column.heading)
-    heading = min(max(_width(column.heading) / 3, *(_width(one.rstrip()) for one in words)), most)
-    width = max([heading, *(_width(line) for cell in cells for line in cell)])
-    return Wrapped([wrap(column.heading, width, _width), *cells], width, column.numeric)
+    heading = min(max(width(column.heading) / 4, *(width(one.rstrip()) for one in words)), most)
+    widest = max([heading, *(width(line) for cell in cells for line in cell)])
+    return Wrapped([wrap(column.heading, widest, width), *cells], widest, column.numeric)
 
 
-def _parts(columns: Sequence[Printed], keys: int, most: float) -> list[list[Wrapped]]:
+def _parts(columns: Sequence[Printed], keys: int, fit: Fit) -> list[list[Wrapped]]:
     """The columns from left to right, in parts that each fit and start with the keys."""
-    names = [_wrapped(one, min(most, _KEYS_WIDTH / keys - _GAP)) for one in columns[:keys]]
-    room = TEXT_WIDTH - sum(one.width + _GAP for one in names)
+    names = [_wrapped(one, fit, _KEYS_WIDTH / keys - fit.gap) for one in columns[:keys]]
+    room = TEXT_WIDTH - sum(one.width + fit.gap for one in names)
     parts, left = [list(names)], room
-    for column in (_wrapped(one, min(most, room)) for one in columns[keys:]):
+    for column in (_wrapped(one, fit, room) for one in columns[keys:]):
         if column.width > left:
             parts.append(list(names))
             left = room
         parts[-1].append(column)
-        left -= column.width + _GAP
+        left -= column.width + fit.gap
     return parts
 
 
@@ -118,7 +132,7 @@ def latex(columns: Sequence[Printed], keys: int = 1, about: str = "") -> str:
     whole = [
         Wrapped(
             [[text] for text in (one.heading, *one.cells)],
-            _LARGEST_SIZE / _SIZE * max(map(_width, (one.heading, *one.cells))),
+            _USUAL_EM * max(map(_ems, (one.heading, *one.cells))),
             one.numeric,
         )
         for one in columns
@@ -127,10 +141,12 @@ def latex(columns: Sequence[Printed], keys: int = 1, about: str = "") -> str:
         long = _height(whole) > _PAGE_LINES
         lines = list(_tabular(whole, long, ""))
     else:
-        parts = min((_parts(columns, keys, most) for most in _CELL_WIDTHS), key=len)
+        parts, fit = min(
+            ((_parts(columns, keys, one), one) for one in _FITS), key=lambda found: len(found[0])
+        )
         long = sum(map(_height, parts)) > _PAGE_LINES
-        size = rf"\fontsize{{{_SIZE}}}{{{_SIZE + 2}}}\selectfont"
-        lines = [rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}"]
+        size = rf"\fontsize{{{fit.size}}}{{{fit.size + 2}}}\selectfont"
+        lines = [rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{{fit.gap // 2}pt}}"]
         for part in parts:
             lines += [*_tabular(part, long, "@{}"), r"\par\medskip"]
         lines[-1] = r"\par\endgroup"

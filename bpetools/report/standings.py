@@ -13,6 +13,7 @@ from bpetools.report.terms import term
 from bpetools.report.view import View
 
 LEADER, LEVEL, WITHIN_SEEDS, BEHIND = "leader", "level", "level within seeds", "behind"
+UNTESTED = "no interval"
 TEXT = "tokens:"  # before a text's name, it names the measure of its length
 
 _SEED = re.compile(r"-seed=\d+$")
@@ -29,6 +30,10 @@ class Place(NamedTuple):
     gap_low: float | None
     gap_high: float | None
     standing: str
+
+    @property
+    def is_level(self) -> bool:
+        return self.standing in (LEVEL, WITHIN_SEEDS)
 
 
 class Standings:
@@ -84,10 +89,12 @@ class Standings:
         gap, low, high = gaps
         if name == other:
             standing = LEADER
-        elif low is None or high is None or low <= 0 <= high:
+        elif not gap or (low is not None and high is not None and low <= 0 <= high):
             standing = LEVEL
+        elif abs(gap) <= spread:
+            standing = WITHIN_SEEDS
         else:
-            standing = WITHIN_SEEDS if abs(gap) <= spread else BEHIND
+            standing = UNTESTED if low is None else BEHIND
         return Place(name, *_estimate(own), *gaps, standing)
 
     def ranking(self, measure: str, names: Iterable[str]) -> list[Place]:

@@ -80,7 +80,9 @@ def _relative(view: View) -> pa.Table:
         found = {row["text"]: row["tokens"] for row in view.of("length", name)}
         return [found.get(text) for text in texts]
 
-    texts = sorted(view.kinds, key=lambda text: view.kinds[text] == "parallel")
+    texts = sorted(
+        view.kinds, key=lambda text: (view.kinds[text] == "parallel", view.text_label(text))
+    )
     names = list(dict.fromkeys([view.baseline, *(row["tokenizer"] for row in view.featured)]))
     base = tokens(view.baseline)
     ratios = (

@@ -1,7 +1,7 @@
 """The tables as the report reads them, and the choices of what to show first."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -108,6 +108,13 @@ class View:
         """Any language's name and code; what is no language's code stays as it is."""
         name = self.languages.get(language) or language_name(language)
         return name if name.casefold() == language.casefold() else f"{name} ({language})"
+
+    def short_names(self, codes: Iterable[str]) -> dict[str, str]:
+        """Each language's name, with its code only where two have the same."""
+        labels = {code: self.language_label(code) for code in codes}
+        names = {code: label.removesuffix(f" ({code})") for code, label in labels.items()}
+        times = Counter(names.values())
+        return {code: name if times[name] == 1 else labels[code] for code, name in names.items()}
 
     def language_of(self, text: str) -> str | None:
         if self.kinds.get(text) != "parallel":

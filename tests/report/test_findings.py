@@ -57,6 +57,17 @@ def test_a_gap_within_the_noise_of_text_or_seeds_is_no_lead(study):
     assert standing(0, 3, 2) == "level within seeds"
 
 
+def test_a_gap_with_no_interval_is_neither_a_lead_nor_level(wide):
+    ranking = Standings(View(contents_of(wide))).ranking(
+        "tokens:mixed", ["theirs", "natural-budget=6kB-300"]
+    )
+    assert (ranking[1].standing, ranking[1].gap > 0, ranking[1].gap_low) == (
+        "no interval",
+        True,
+        None,
+    )
+
+
 def test_a_lossy_tokenizer_never_wins(study):
     rows = sorted(stored(study, "fairness"), key=lambda row: row["gini_sources"])
     assert rows[0]["tokenizer"] == LOSSY  # it would, if it could

@@ -104,7 +104,7 @@ def test_latex_has_readable_headings_and_each_ginis_own_interval(wide):
             )
     tokens = {row["tokenizer"]: row["tokens"] for row in stored(wide, "length", text="hin_Deva")}
     ratio = tokens["natural-budget=6kB-600"] / tokens["theirs"]
-    row = rf"Hindi (hin\_Deva) & {tokens['theirs']:,} & 1.00 & {ratio:.2f} &"
+    row = f"Hindi & {tokens['theirs']:,} & {ratio:.2f} &"
     assert row in (wide.folder / "tables/relative.tex").read_text("utf-8")
 
 

@@ -53,7 +53,7 @@ function sampleRow(tokenizer, text, title, apart) {
   const tokens = tokensOf(tokenizer, bytes, lengths, ids);
   const chip = (token, at) => element("span",
     { class: token.partial ? "chip partial" : "chip", dir: "auto", style: `background:${tokenColour(at)}` },
-    token.text, element("small", {}, token.id));
+    chipText(token.text), element("small", {}, token.id));
   const partial = tokens.filter((token) => token.partial).length;
   const counts = plural(tokens.length, "token") + (partial ? `, ${partial} partial` : "");
   const cut = apart ? inReadingOrder(tokens.map(chip), bytes, lengths) : joined(bytes, lengths, tokens);

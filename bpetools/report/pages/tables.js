@@ -106,11 +106,9 @@ function showTable(id, given, rows, tableName = id) {
     element("tr", { class: row.lossy === true || tokenizers.get(row.tokenizer)?.lossy ? "lossy" : null },
       columns.map((column, at) => cellOf(row, column, at === 0))));
   const head = element("tr", {}, columns.map((column) => headingOf(id, column, order)));
-  const { scrollTop, scrollLeft } = frame.scroll;
   fill(frame.scroll, element("table", {}, element("thead", {}, head), element("tbody", {}, body)),
     !found.length && element("p", { class: "empty" }, "Nothing matches."),
     found.length > most && more(`${id}.rows`, most + 4 * PAGE, found.length - most, "row"));
-  frame.scroll.scrollTo(scrollLeft, scrollTop);
   frame.filter.hidden = rows.length <= SHORT && !filter;
   fill(frame.count, (filter ? `${whole(found.length)} of ` : "") + plural(rows.length, "row"));
   frame.help.hidden = !fill(frame.meanings, meaningsOf(columns, rows)).childElementCount;

@@ -7,7 +7,7 @@ const round = () => slider.valueAsNumber;
 function chip(id, numbered = false) {
   const kind = id === data.steps[round() - 1]?.token ? "new" : id >= firstMerged ? "merged" : "";
   return element("span", { class: `chip ${kind}`, dir: "auto", title: `ID ${id}`, "data-id": id },
-    data.tokens[id].replaceAll(" ", "␣"), numbered ? [element("small", {}, id)] : []);
+    chipText(data.tokens[id].replaceAll(" ", "␣")), numbered ? [element("small", {}, id)] : []);
 }
 
 const bytesOf = remembered((id) => [...fromBase64(data.bytes[id])]);
@@ -16,7 +16,7 @@ const inOrder = (ids, chips) =>
 const isAmong = (pairs, pair) => pairs.some((one) => String(one) === String(pair));
 
 function pairOf(pair) {
-  const dir = mainDirection(decode(Uint8Array.from(pair.flatMap(bytesOf))).map((part) => (part.stray ? "" : part.text)).join(""));
+  const dir = mainDirection(pair.map((id) => data.tokens[id].replace(/\\x../g, "")).join(""));
   return [element("span", { class: "pair", dir }, chip(pair[0]), " + ", chip(pair[1]))];
 }
 

@@ -60,7 +60,7 @@ def _sheets(
     fitting = int((style.HEIGHT - margin - above) / row_height)
     columns = 2 if split and len(order) > fitting else 1
     depth = math.ceil(len(order) / columns / math.ceil(len(order) / (fitting * columns)))
-    names = style.short_names(view, order)
+    names = view.short_names(order)
     if columns == 1 and len(order) <= _CODED:
         names = {language: view.language_label(language) for language in order}
     parts = [order[at : at + depth] for at in range(0, len(order), depth)]

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -92,14 +91,6 @@ def literal(text: str, room: float = 5.5, size: float = _LEGEND, lines: int = 1)
         shown = f"{shown[:kept]}…{shown[-kept:]}"
     label = "\n".join(parts)
     return " " * label.startswith("_") + label.replace("$", r"\$")  # a legend hides "_name"
-
-
-def short_names(view: View, codes: Iterable[str]) -> dict[str, str]:
-    """Each language's name, with its code only where two have the same."""
-    labels = {code: view.language_label(code) for code in codes}
-    names = {code: label.removesuffix(f" ({code})") for code, label in labels.items()}
-    times = Counter(names.values())
-    return {code: name if times[name] == 1 else labels[code] for code, name in names.items()}
 
 
 def panels(

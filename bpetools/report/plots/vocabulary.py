@@ -43,10 +43,7 @@ def ownership(view: View) -> style.Plot:
     sources = sorted(owned, key=lambda name: -owned[name])[:_SOURCES]
     others = len(owned) - len(sources)
     labels = [
-        *(
-            style.literal(name, 1, style.SMALLEST)
-            for name in style.short_names(view, sources).values()
-        ),
+        *(style.literal(name, 1, style.SMALLEST) for name in view.short_names(sources).values()),
         f"{others} others",
         "shared",
         "unused",

@@ -32,6 +32,7 @@ view(() => {
   ], rows);
   const count = (lower) => whole(rows.filter((row) => row.lower === lower).length);
   fill(byId("pair-summary"), one === other ? "Choose two different tokenizers to compare them."
+    : !rows.length ? "They were measured on no text in common."
     : `Of ${plural(rows.length, "text")}, ${tokenizerLabel(one.name)} is shorter on ${count("first")} and `
       + `${tokenizerLabel(other.name)} on ${count("second")}; ${count("level")} level`
       + (count(null) === "0" ? "." : `, and ${count(null)} with no interval.`));
