@@ -101,10 +101,8 @@ def _shared(
         if all(name in one for one in scored)
         and all(one[name].same_as(other[name]) for one in scored for other in scored)
     }
-    languages, references = (
-        {one.language for one in shared.values()},
-        [p.how.reference for p in parts],
-    )
+    languages = {one.language for one in shared.values()}
+    references = [part.how.reference for part in parts]
     if languages - {None} and len(set(references)) > 1:
         each = ", ".join(f"{one} in {label}" for one, label in zip(references, labels, strict=True))
         raise BpeToolsError(
@@ -143,10 +141,8 @@ def _notes(
     languages = sum(bool(one.language) for one in shared.values())
     texts = [name for name, one in shared.items() if not one.language]
     counted = [f"{languages} parallel language{'s' * (languages > 1)}"] * bool(languages)
-    what, who = (
-        ", ".join([*counted, *first_few(texts)]),
-        f"{', '.join(labels[:-1])} and {labels[-1]}",
-    )
+    what = ", ".join([*counted, *first_few(texts)])
+    who = f"{', '.join(labels[:-1])} and {labels[-1]}"
     if left_out := " ".join(_left_out(scored, shared, labels)):
         yield f"{who} are compared only on the text that they share: {what}. {left_out}"
     else:

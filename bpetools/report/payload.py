@@ -136,10 +136,8 @@ def _details(view: View, name: str, extract: Extract | None, blocks: int | None)
 def _resampling(view: View) -> Row:
     """The study's own resamples, for each number of units that a text has."""
     how = view.contents.how
-    resamples, (languages, _) = (
-        min(how.resamples, _MOST_RESAMPLES),
-        view.units.get(view.focus, ({}, {})),
-    )
+    resamples = min(how.resamples, _MOST_RESAMPLES)
+    languages, _ = view.units.get(view.focus, ({}, {}))
     units = max(map(len, languages.values()), default=0)
     counts = units * len(languages)
     heavy = counts * resamples > _MOST_PRODUCTS or counts * len(view.tokenizers) > _MOST_COUNTS

@@ -54,7 +54,7 @@ def test_the_three_plugins_of_a_file(cli):
     )
     assert results.table("tokenizers")["min_frequency"].to_pylist() == [2, 2, None, None, None]
     page = (results.folder / "report.html").read_text("utf-8")
-    assert 'id="table-longest"' in page and "The tokens of the longest document." in page
+    assert 'id="table-metric-longest"' in page and "The tokens of the longest document." in page
     assert sorted(one["name"] for one in results.manifest["plugins"]) == [
         "halves",
         "longest",

@@ -141,7 +141,8 @@ def test_tokens_apart_show_bytes_markers_and_ids(wide, visit):
     choose(page, "see", run="theirs", both=False, find="ZQ")
     assert page.locator("#samples .partial").count() == 16
     chips = page.locator("#samples .chip").all()
-    chips.sort(key=lambda chip: (round(chip.bounding_box()["y"] / 30), chip.bounding_box()["x"]))
     texts = [chip.evaluate("node => node.firstChild.textContent") for chip in chips]
-    assert "zq␣12" in "".join(texts)
-    assert texts[-2:] == [r"\xb3", r"\xd8"]  # the first letter, from the right
+    places, latin = [chip.bounding_box()["x"] for chip in chips], texts.index("z")
+    assert places[0] > places[1] > places[2]  # the Arabic
+    assert texts[latin : latin + 5] == list("zq␣12")
+    assert places[latin : latin + 5] == sorted(places[latin : latin + 5])

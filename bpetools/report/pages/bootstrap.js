@@ -37,8 +37,9 @@ function estimate(name, values) {
 const seriesOf = remembered((tokenizer) => {
   const totals = new Map([...languages.keys()].map((code, at) => [code, resampled(tokenizer.units[at])]));
   const units = new Map(tokenizer.textUnits);
-  const tokens = new Map(rowsFor("length", tokenizer).map(({ text, tokens: count }) => [text,
-    totals.get(texts.get(text).language) ?? (units.get(text)?.length > 1 ? resampled(units.get(text)) : Float64Array.of(count))]));
+  const ofText = (row) => totals.get(texts.get(row.text).language)
+    ?? (units.get(row.text)?.length > 1 ? resampled(units.get(row.text)) : Float64Array.of(row.tokens));
+  const tokens = new Map(rowsFor("length", tokenizer).map((row) => [row.text, ofText(row)]));
   const measures = new Map();
   const over = (codes, reduce) => {
     const own = codes.map((code) => totals.get(code));

@@ -7,7 +7,7 @@ const OTHER_RUNS = "var(--faint)";
 
 const shape = (tag, attributes, ...children) =>
   fill(withAttributes(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), children);
-const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 }).format;
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 6 }).format;
 const swatch = (colour) => element("i", { style: `background:${colour}` });
 
 // Maps values to pixels from `start` to `end`, with ticks at least `apart` pixels apart.
@@ -126,8 +126,8 @@ function showChart(id, across, up, given) {
   fill(frame.legend, keys, others > 0 && element("span", {}, swatch(OTHER_RUNS), `${others} more`));
   frame.draw = () => {
     const width = (frame.width = frame.plot.clientWidth);
-    const points = lines.flatMap((line) =>
-      [...(line.points ?? []), ...line.marks.flatMap((one) => [[one.x, one.low ?? one.y], [one.x, one.high ?? one.y]])]);
+    const points = lines.flatMap((line) => [...(line.points ?? []),
+      ...line.marks.flatMap((one) => [[one.x, one.low ?? one.y], [one.x, one.high ?? one.y]])]);
     const x = scale(points.map((point) => point[0]), across, LEFT, Math.max(width, 200) - RIGHT, 64);
     const y = scale(points.map((point) => point[1]), up, HEIGHT - BOTTOM, TOP, 40);
     const drawn = lines.map((line) => drawLine(line, x, y, single));

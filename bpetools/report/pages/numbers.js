@@ -38,7 +38,8 @@ function byBits(digits, cuts) {
 function cutOf(tokenizer, digits, context) {
   if (tokenizer.model?.numerals) return byMerges(tokenizer, digits, context);
   if (String(Number(digits)) !== digits) return null;
-  const example = rowsFor("digit_examples", tokenizer).find((row) => row.context === context && row.number === Number(digits));
+  const example = rowsFor("digit_examples", tokenizer)
+    .find((row) => row.context === context && row.number === Number(digits));
   const cuts = tokenizer.maps[context][digits] ?? example?.cuts;
   return cuts == null ? null : byBits(digits, Number(cuts));
 }

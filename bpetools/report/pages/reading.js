@@ -23,8 +23,8 @@ function decode(bytes) {
 }
 
 // A token's text for a chip. An escape runs from the left, whatever letters stand beside it.
-const chipText = (text) =>
-  text.split(/(\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\[nrt])/).map((part, at) => (at % 2 ? element("bdi", {}, part) : part || null));
+const chipText = (text) => text.split(/(\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\[nrt])/)
+  .map((part, at) => (at % 2 ? element("bdi", {}, part) : part || null));
 
 // Numbers run from the left in every script. Spaces and punctuation have no direction.
 function directionOf(character) {

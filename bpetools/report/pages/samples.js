@@ -22,7 +22,8 @@ function tokensOf(tokenizer, bytes, lengths, ids) {
 function joined(bytes, lengths, tokens) {
   const owners = lengths.flatMap((length, token) => Array(length).fill(token));
   const graphemes = decode(bytes).flatMap((part) => part.stray ? [part]
-    : Array.from(GRAPHEMES.segment(part.text), ({ segment }) => ({ text: segment, size: UTF8.encode(segment).length })));
+    : Array.from(GRAPHEMES.segment(part.text),
+      ({ segment }) => ({ text: segment, size: UTF8.encode(segment).length })));
   const spans = [];
   let end = 0;
   for (const { text, size } of graphemes) {

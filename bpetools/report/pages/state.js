@@ -59,7 +59,9 @@ function notify(key, message) {
 function setMenus(key, options, value) {
   const signature = JSON.stringify(options);
   for (const select of controls(key)) {
-    if (select.signature !== signature) fill(select, options.map(([one, label]) => element("option", { value: one }, label)));
+    if (select.signature !== signature) {
+      fill(select, options.map(([one, label]) => element("option", { value: one }, label)));
+    }
     [select.signature, select.value] = [signature, value];
   }
   return value;

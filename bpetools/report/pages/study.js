@@ -55,4 +55,5 @@ function second() {
 }
 
 // For finding: without case or accents, and with each letter in one form.
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toUpperCase().toLowerCase().replaceAll("ς", "σ");
+const folded = (text) =>
+  text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toUpperCase().toLowerCase().replaceAll("ς", "σ");

@@ -21,7 +21,8 @@ function pairOf(pair) {
 }
 
 const line = (left, ...right) =>
-  element("div", { class: "line" }, element("div", { class: "chips" }, left), element("div", { class: "quiet" }, ...right));
+  element("div", { class: "line" }, element("div", { class: "chips" }, left),
+    element("div", { class: "quiet" }, ...right));
 const spelled = (ids, more, numbered) =>
   [inOrder(ids, ids.map((id) => chip(id, numbered))), more > 0 && `and ${whole(more)} more`];
 
@@ -31,13 +32,16 @@ function announcement(step) {
   if (!step) return [`No merges yet: every word is spelled in the alphabet.${stopped}`];
   const tie = step.tied ? `, in a tie with ${plural(step.tied, "other pair")}` : "";
   const overlap = step.replacements < step.count ? ", as overlapping occurrences cannot all merge" : "";
-  const passed = step.leaders.some(([, count]) => count > step.count) ? ", as each commoner pair would make too long a token" : "";
-  return [...pairOf(step.pair), ` wins with a count of ${whole(step.count)}${tie}${passed}. It becomes `, chip(step.token),
-    ` with ID ${step.token}, in ${plural(step.replacements, "replacement")}${overlap}.${stopped}`];
+  const passed = step.leaders.some(([, count]) => count > step.count)
+    ? ", as each commoner pair would make too long a token" : "";
+  return [...pairOf(step.pair), ` wins with a count of ${whole(step.count)}${tie}${passed}. It becomes `,
+    chip(step.token), ` with ID ${step.token}, in ${plural(step.replacements, "replacement")}${overlap}.${stopped}`];
 }
 
 function leaders(step) {
-  if (!step) return [element("p", { class: "quiet" }, data.steps.length ? "Press “Next merge” to count them." : "None.")];
+  if (!step) {
+    return [element("p", { class: "quiet" }, data.steps.length ? "Press “Next merge” to count them." : "None.")];
+  }
   const most = Math.max(...step.leaders.map(([, count]) => count));
   return step.leaders.map(([pair, count], at) => line(pairOf(pair),
     at === 0 ? "winner" : isAmong(step.too_long, pair) ? "too long" : isAmong(step.ties, pair) ? "tied" : "",
@@ -60,7 +64,8 @@ function show() {
   byId("winner").replaceChildren(...announcement(step));
   byId("pairs").replaceChildren(...leaders(step));
   byId("words-title").textContent = step ? "Words afterwards" : "Words at the start";
-  byId("words").replaceChildren(...state.words.map(([ids, more, weight]) => line(spelled(ids, more), `×${whole(weight)}`)));
+  byId("words").replaceChildren(...state.words.map(([ids, more, weight]) =>
+    line(spelled(ids, more), `×${whole(weight)}`)));
   byId("unseen").replaceChildren(...state.unseen.map(([ids, more]) =>
     line([...spelled(ids, more, true), element("span", { class: "quiet" }, "given with the trace")])));
   byId("merges").replaceChildren(...data.steps.slice(0, round()).map(({ pair, token }) =>

@@ -127,7 +127,9 @@ def premiums(view: View) -> style.Plot:
     return _plot(
         sheets,
         "Each language's premium: its tokens over the reference's, for the same lines. Bars are "
-        f"95% bootstrap intervals.{style.selection(view, shown)}",
+        f"95% bootstrap intervals.{style.selection(view, shown)}"
+        + " Each page has its own scale."
+        * (len(sheets) > 1),
     )
 
 

@@ -109,7 +109,7 @@ def cell(axes: Axes, x: int, y: int, text: str, dark: bool) -> None:
 def compact(value: float, _position: object = None) -> str:
     for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= size:
-            return f"{value / size:.4g}{suffix}"
+            return f"{value / size:.6g}{suffix}"
     return f"{value:.4g}"
 
 

@@ -109,7 +109,7 @@ def budget(view: View) -> style.Plot:
             marked = [one["budget"] for one in _evenly(rows, 5)]
             axes.set_xticks(marked, [written_bytes(int(float(f"{b:.3g}"))) for b in marked])
             axes.set_xlabel("Training text (log scale)")
-    style.legend(figure, list(keys.values()))
+    style.legend(figure, list(keys.values()), "Vocabulary size")
     some = f" It shows {len(shown)} of the {len(series)} series." * (len(shown) < len(series))
     return style.Plot(
         [figure],

@@ -32,8 +32,8 @@ if (languages.size) {
       const [row] = rowsFor("fairness", tokenizer);
       const [y, low, high] = ["", "_low", "_high"].map((end) => row[name + end]);
       const frontier = row[name.replace("gini", "frontier")] ? "; on the frontier" : "";
-      const text = `Gini ${formatted(y, ".3f")} (${span(low, high, ".3f")}), ${whole(row[scope.tokens])} tokens${frontier}`;
-      return { x: row[scope.tokens], y, low, high, text };
+      const [x, even] = [row[scope.tokens], `Gini ${formatted(y, ".3f")} (${span(low, high, ".3f")})`];
+      return { x, y, low, high, text: `${even}, ${whole(x)} tokens${frontier}` };
     }));
   });
   view(() => showTable("fairness", [

@@ -21,7 +21,8 @@ view(() => {
   // Pointing only tells. A click or a tap chooses the number.
   digitMap.onpointermove = (event) => {
     const [number, { clientX: left, clientY: top }] = [numberUnder(event), event];
-    showTip([byBits(String(number), Number(cuts[number])).parts.join("|")], { left, right: left, top, bottom: top + 12 });
+    const { parts } = byBits(String(number), Number(cuts[number]));
+    showTip([parts.join("|")], { left, right: left, top, bottom: top + 12 });
   };
 });
 

@@ -18,7 +18,8 @@ function languagesLike(wish) {
 function chosenLanguage() {
   const usual = data.texts.map((text) => text.language).filter((code) => code && code !== data.reference);
   const wish = field("language").trim();
-  const found = wish ? languagesLike(wish) : [usual.find((code) => data.sources.includes(code)) ?? usual[0] ?? data.reference];
+  const found = wish ? languagesLike(wish)
+    : [usual.find((code) => data.sources.includes(code)) ?? usual[0] ?? data.reference];
   const link = (code) => element("a", { href: `#${new URLSearchParams({ language: code })}` }, languageLabel(code));
   notify("language", !found.length ? `No language matches “${wish}”.`
     : found.length > 1 && ["Also: ", found.slice(1, 7).map((code) => [link(code), " "]), found.length > 7 && "…"]);
@@ -45,7 +46,8 @@ function languageSentences(tokenizer, code) {
       : `${under} takes ${formatted(row.premium, ".2f")} times the tokens of ${languages.get(data.reference)} `
         + `(${interval}). ${cause}${meaning("cause", row.cause)}`,
     row.training_share != null
-      && (row.training_share ? `It is ${formatted(row.training_share, ".1%")} of the training mix.` : "It is not in the training mix."),
+      && (row.training_share ? `It is ${formatted(row.training_share, ".1%")} of the training mix.`
+        : "It is not in the training mix."),
     owned.merged_tokens != null
       ? `It owns ${whole(owned.owned_tokens)} of the ${whole(owned.merged_tokens)} merged tokens `
         + `(${formatted(owned.owned_share, ".1%")}).`

@@ -1,7 +1,8 @@
 // What goes into a paper: texts by tokenizers, and the saved figures.
 
 view(() => {
-  const base = tokenizers.get(menu("baseline", [...tokenizers.keys()].map((name) => [name, tokenizerLabel(name)]), data.baseline));
+  const options = [...tokenizers.keys()].map((name) => [name, tokenizerLabel(name)]);
+  const base = tokenizers.get(menu("baseline", options, data.baseline));
   const names = [...new Set([base.name, ...data.featured.map(([name]) => name)])];
   const rows = data.texts.map(({ name: text }) => {
     const baseline_tokens = lengthOf(base, text)?.tokens;

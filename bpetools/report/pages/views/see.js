@@ -6,7 +6,8 @@ const searchable = remembered((sentence) => folded(sentenceText(sentence)));
 if (byId("samples")) {
   view(() => {
     const shown = field("both") ? [first(), second()] : [first()];
-    const [wanted, apart, most] = [folded(field("find").trim()), field("apart"), Number(chosen("sentences")) || SENTENCES];
+    const [wanted, apart] = [folded(field("find").trim()), field("apart")];
+    const most = Number(chosen("sentences")) || SENTENCES;
     const holds = (text) => shown.some((one) => searchable(sampleOf(one, text)[1]).includes(wanted));
     const found = data.texts.filter((text) => folded(text.label).includes(wanted) || holds(text))
       .sort((one, other) => !one.language - !other.language);

@@ -1,11 +1,12 @@
 // What a larger vocabulary saves on any text, and what more training text does.
 
 const curves = Map.groupBy(data.curves, ([, text]) => text);
+const measureMenu = (key, columns) => menu(key, columns.map((one) => [one, term(one).heading]));
 const lengthOf = (tokenizer, text) => rowsFor("length", tokenizer).find((row) => row.text === text);
 
 view(() => {
   const text = menu("text", textOptions);
-  const key = menu("unit", ["bytes_per_token", "tokens"].map((one) => [one, term(one).heading]));
+  const key = measureMenu("unit", ["bytes_per_token", "tokens"]);
   const { heading, format } = term(key);
   const own = new Map((curves.get(text) ?? []).map(([run, , sizes, tokens, bytes]) =>
     [run, sizes.map((size, at) => [size, key === "tokens" ? tokens[at] : bytes / tokens[at]])]));
@@ -13,7 +14,8 @@ view(() => {
     const y = lengthOf(tokenizer, text)?.[key];
     return y && { y, text: `${formatted(y, format)} ${heading.toLowerCase()}` };
   });
-  showChart("length", SIZE_AXIS, { title: heading, zero: true }, lines.map((line) => ({ ...line, points: own.get(line.run) })));
+  showChart("length", SIZE_AXIS, { title: heading, zero: true },
+    lines.map((line) => ({ ...line, points: own.get(line.run) })));
 });
 
 view(() => {
@@ -28,13 +30,14 @@ view(() => {
 
 if (byId("budgets")) {
   view(() => {
-    const key = menu("budget-measure", ["token_ratio", "jaccard", "weighted_jaccard"].map((one) => [one, term(one).heading]));
+    const key = measureMenu("budget-measure", ["token_ratio", "jaccard", "weighted_jaccard"]);
     const { heading, format } = term(key);
     const rows = table("budgets").filter((row) => row[key] != null).sort((one, other) => one.budget - other.budget);
     const lines = [...Map.groupBy(rows, (row) => row.compared_with)].map(([name, own], at) => ({
       name,
       colour: onPage(data.colours.lines[at]),
-      marks: own.map((row) => ({ x: row.budget, y: row[key], text: `${row.tokenizer}: ${formatted(row[key], format)}` })),
+      marks: own.map((row) =>
+        ({ x: row.budget, y: row[key], text: `${row.tokenizer}: ${formatted(row[key], format)}` })),
     }));
     showChart("budgets", { title: "Training text (bytes, log scale)", log: true }, { title: heading }, lines);
   });

@@ -6,7 +6,8 @@ const AS_THEY_ARE = {
   syntax: "tokenizer text aligned aligned_names aligned_keywords aligned_operators aligned_numbers "
     + "tokens_per_name tokens_per_indent",
   seeds: "tokenizer measure text seeds mean training_sd evaluation_sd lowest highest",
-  tokenizers: "tokenizer mix vocab_size actual_vocab_size pretokenizer digit_policy normalizer algorithm baseline lossy",
+  tokenizers: "tokenizer mix vocab_size actual_vocab_size pretokenizer digit_policy normalizer "
+    + "algorithm baseline lossy",
   mixes: "tokenizer source source_bytes target_share share weight",
   parity_merges: "tokenizer source merges share",
 };
@@ -16,7 +17,8 @@ for (const [name, keys] of Object.entries(AS_THEY_ARE)) {
   const measure = { key: "measure", text: (row) => term(row.measure).heading, tip: (row) => term(row.measure).about };
   const run = { ...term("run"), key: "tokenizer" };
   const special = name === "mixes" ? { tokenizer: run } : { measure };
-  if (byId(`table-${name}`)) view(() => showTable(name, keys.split(" ").map((key) => special[key] ?? key), table(name)));
+  const columns = keys.split(" ").map((key) => special[key] ?? key);
+  if (byId(`table-${name}`)) view(() => showTable(name, columns, table(name)));
 }
 
 for (const [name, columns] of data.added) {
@@ -39,16 +41,19 @@ if (byId("ownership")) {
     const beside = (row) => bar(row.owned_tokens / (rows[0].owned_tokens || 1), "var(--accent)");
     showTable("ownership", ["source", { key: OWNED[0], beside }, ...OWNED.slice(1)], rows);
   });
-  view(() => showTable("all-ownership", ["tokenizer", "source", ...OWNED, "shared_tokens", "unused_tokens"], table("ownership")));
+  view(() => showTable("all-ownership",
+    ["tokenizer", "source", ...OWNED, "shared_tokens", "unused_tokens"], table("ownership")));
   view(() => {
     const known = [...tokenizers.values()].filter((one) => one.model?.exposure);
     byId("undertrained-missing").hidden = known.length > 0;
     if ((byId("undertrained-found").hidden = !known.length)) return;
     const usual = known.find((one) => one.name === data.focus) ?? known[0];
     const { exposure } = tokenizers.get(menu("model", known.map((one) => [one.name, one.name]), usual.name)).model;
-    const { owners, tokens, caveat } = exposure[menu("training", Object.keys(exposure).map((one) => [one, one]), "100B")];
+    const amount = menu("training", Object.keys(exposure).map((one) => [one, one]), "100B");
+    const { owners, tokens, caveat } = exposure[amount];
     const [short, merged] = [owners.undertrained_tokens, owners.tokens].map(sum);
-    fill(byId("undertrained-summary"), `${whole(short)} of its ${whole(merged)} merged tokens are under-trained. ${caveat}`);
+    fill(byId("undertrained-summary"),
+      `${whole(short)} of its ${whole(merged)} merged tokens are under-trained. ${caveat}`);
     showTable("undertrained",
       ["owner", "undertrained_tokens", "tokens", "stepping_stones", "share", "stands_for"],
       rowsOf(owners).sort((one, other) => other.undertrained_tokens - one.undertrained_tokens));
