@@ -21,6 +21,7 @@ def choose(page, section, **choices):
             found.select_option(value=str(value))
         else:
             found.fill(str(value))
+        page.wait_for_selector("body:not([aria-busy])")
 
 
 def shown(page, name):

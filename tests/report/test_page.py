@@ -92,6 +92,15 @@ def test_choices_persist_and_can_be_sent(study, page, visit):
     assert "“gone” is not here" in page.inner_text("#pair")
 
 
+def test_a_control_stays_in_place_when_sections_above_it_change(page):
+    choose(page, "digits", run=SEEDED)
+    control(page, "digits", "run").scroll_into_view_if_needed()
+    before, scrolled = page.locator("#digits").bounding_box()["y"], page.evaluate("scrollY")
+    choose(page, "digits", run=LOSSY)  # it has no table of ownership
+    assert page.locator("#digits").bounding_box()["y"] == pytest.approx(before, abs=1)
+    assert page.evaluate("scrollY") != scrolled
+
+
 def test_marks_answer_to_pointer_touch_and_keyboard(study, page):
     choose(page, "size", text="hin_Deva", unit="tokens")
     rows = stored(study, "length", text="hin_Deva")

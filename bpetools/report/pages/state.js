@@ -12,13 +12,13 @@ function chosen(key) {
 }
 
 // `draw` runs now, and again whenever a choice that it asked for has changed.
-function view(draw) {
-  views.push({ draw, read: null });
+function view(section, draw) {
+  views.push({ section, draw, read: null });
   redraw();
 }
 
-function redraw() {
-  for (const one of views) {
+function redraw(some = views) {
+  for (const one of some) {
     if (one.read && [...one.read].every(([key, value]) => state.get(key) === value)) continue;
     reading = one.read = new Map();
     one.draw();
@@ -26,16 +26,27 @@ function redraw() {
   }
 }
 
-// `source` is what the reader used. It stays where it is on the screen, whatever changes above it.
+// The reader's section answers at once. The others follow when that is on the screen, and do not move it.
+function redrawFrom(section) {
+  redraw(views.filter((one) => one.section === section.id));
+  document.body.ariaBusy = "true";
+  requestAnimationFrame(() => setTimeout(() => {
+    const { top } = section.getBoundingClientRect();
+    redraw();
+    scrollBy(0, section.getBoundingClientRect().top - top);
+    document.body.ariaBusy = null;
+  }));
+}
+
+// `source` is the control that the reader used.
 function choose(changes, source = null) {
   const section = source?.closest("section[id]");
-  const top = section?.getBoundingClientRect().top;
   for (const [key, value] of Object.entries({ at: section?.id ?? state.get("at"), ...changes })) {
     if (value == null) state.delete(key);
     else state.set(key, String(value));
   }
-  redraw();
-  if (section) scrollBy(0, section.getBoundingClientRect().top - top);
+  if (section) redrawFrom(section);
+  else redraw();
   const address = `#${new URLSearchParams([...state].filter(([, value]) => value))}`;
   history[source && source === typingIn ? "replaceState" : "pushState"]({}, "", address);
   typingIn = source?.matches("input:not([type=checkbox]), canvas") ? source : null;
@@ -105,7 +116,7 @@ addEventListener("popstate", (event) => {
 });
 
 readAddress();
-view(() => {
+view(null, () => {
   const themes = [["system", "Auto"], ["light", "Light"], ["dark", "Dark"]];
   document.documentElement.dataset.theme = menu("theme", themes);
 });

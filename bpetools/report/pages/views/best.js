@@ -6,7 +6,7 @@ function formatsOf(measure) {
   return measure === "worst_premium" ? [".2f", "+.3f"] : [",d", "+,d"];
 }
 
-view(() => {
+view("best", () => {
   const { fields, groups, measures } = data.rankings;
   const measure = menu("measure", measures.map(([name, heading]) => [name, heading]));
   const group = menu("among", groups.map((size) => [size, size === "largest" ? "Each run's largest" : whole(size)]));
@@ -25,7 +25,7 @@ view(() => {
 });
 
 if (languages.size) {
-  view(() => {
+  view("best", () => {
     const name = menu("scope", data.scopes.map((scope) => [scope.gini, scope.label]));
     const scope = data.scopes.find((one) => one.gini === name);
     showChart("frontier", { title: "Total length (tokens)" }, { title: "Gini (0 is even)" }, runLines((tokenizer) => {
@@ -36,7 +36,7 @@ if (languages.size) {
       return { x, y, low, high, text: `${even}, ${whole(x)} tokens${frontier}` };
     }));
   });
-  view(() => showTable("fairness", [
+  view("best", () => showTable("fairness", [
     "tokenizer", ...data.scopes.flatMap((scope) => [scope.gini, intervalOf(scope.gini), scope.tokens]),
     "worst_premium", "worst_language", ...data.scopes.map((scope) => scope.gini.replace("gini", "frontier")),
   ], table("fairness")));

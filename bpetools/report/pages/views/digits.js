@@ -11,7 +11,7 @@ function numberUnder({ clientX, clientY }) {
 
 fill(byId("digits-key"), data.colours.cuts.map(([label, colour]) => element("span", {}, swatch(colour), label)));
 
-view(() => {
+view("digits", () => {
   const [tokenizer, context] = [first(), chosenContext()];
   const [cuts, canvas] = [tokenizer.maps[context], digitMap.getContext("2d")];
   for (let number = 0; number < cuts.length; number++) {
@@ -34,7 +34,7 @@ digitMap.addEventListener("keydown", (event) => {
   choose({ number: Math.max(0, Math.min(SIDE ** 2 - 1, (Number(field("number", "2024")) || 0) + step)) }, digitMap);
 });
 
-view(() => {
+view("digits", () => {
   const [cut, about] = typedNumber(first());
   fill(byId("digits-cut"), cut);
   fill(byId("digits-about"), about);
@@ -44,7 +44,7 @@ view(() => {
   Object.assign(byId("digits-mark").style, { left: place(number % SIDE), top: place(Math.floor(number / SIDE)) });
 });
 
-view(() => {
+view("digits", () => {
   const [tokenizer, context] = [first(), chosenContext()];
   const rows = (name) => rowsFor(name, tokenizer).filter((row) => row.context === context);
   const cuts = (length) => examplesOf(length).map((digits) => cutOf(tokenizer, digits, context)?.parts.join("|"));

@@ -59,7 +59,7 @@ if (languages.size) {
   const warnings = Array.from(document.querySelectorAll("#warnings li"), (item) => item.textContent);
   fill(byId("language-names"), [...languages.keys()].map(languageLabel).sort(COLLATOR.compare)
     .map((label) => element("option", { value: label })));
-  view(() => {
+  view("language", () => {
     const [code, tokenizer] = [chosenLanguage(), first()];
     if (!code) return;
     fill(byId("language-name"), languageLabel(code));
@@ -67,7 +67,7 @@ if (languages.size) {
     fill(byId("language-warnings"), doubts.map((message) => element("p", { class: "warning" }, message)));
     fill(byId("language-summary"), languageSentences(tokenizer, code));
   });
-  view(() => {
+  view("language", () => {
     const code = chosenLanguage();
     if (!code) return;
     showChart("language", SIZE_AXIS, { title: `Premium (× ${languages.get(data.reference)})`, zero: true },
@@ -76,7 +76,7 @@ if (languages.size) {
         return { y: row.premium, low: row.premium_low, high: row.premium_high, text: premiumText(row) };
       }));
   });
-  view(() => {
+  view("language", () => {
     const code = chosenLanguage();
     if (!code) return;
     showTable("language", [
@@ -84,7 +84,7 @@ if (languages.size) {
       "owned_tokens", "owned_share", "tokens",
     ], [...tokenizers.values()].map((one) => ({ ...one, ...inflationOf(one, code), ...ownedBy(one, code) })));
   });
-  view(() => {
+  view("fairness", () => {
     const rows = rowsFor("inflation", first()).toSorted((one, other) => other.premium - one.premium);
     const beside = (row) => bar(row.premium / rows[0].premium, data.colours.causes[row.cause]);
     showTable("inflation", [

@@ -16,7 +16,7 @@ function changeBar(row, reach) {
     element("b", { style: `left:${low}%;width:${high - low}%` }));
 }
 
-view(() => {
+view("pair", () => {
   const [one, other] = [first(), second()];
   const premiums = (tokenizer) => new Map(rowsFor("inflation", tokenizer).map((row) => [row.language, row.premium]));
   const [own, others] = [premiums(one), premiums(other)];
@@ -39,7 +39,7 @@ view(() => {
 });
 
 if (languages.size) {
-  view(() => {
+  view("pair", () => {
     const figure = (key, at) => ({ key, text: (row) => formatted(row[key], formatsOf(row.name)[at]) });
     const interval = (row) => span(row.difference_low, row.difference_high, formatsOf(row.name)[1]);
     const rows = comparisons(first(), second(), "measures").map((row) => ({ ...row, measure: term(row.name).heading }));
@@ -50,7 +50,7 @@ if (languages.size) {
   });
 }
 
-view(() => {
+view("pair", () => {
   const [pair, context] = [[first(), second()], chosenContext()];
   const sides = ["first", "second"];
   const rows = Array.from({ length: data.probe.longest }, (_, at) => {
@@ -69,14 +69,14 @@ view(() => {
   ], rows);
 });
 
-view(() => fill(byId("pair-number"), [first(), second()].map((tokenizer) => {
+view("pair", () => fill(byId("pair-number"), [first(), second()].map((tokenizer) => {
   const [cut, about] = typedNumber(tokenizer);
   return element("div", { class: "sample" }, element("bdi", {}, tokenizerLabel(tokenizer.name)),
     element("div", {}, element("output", {}, cut), " ", element("span", { class: "quiet" }, about)));
 })));
 
 if (byId("pair-sentence")) {
-  view(() => {
+  view("pair", () => {
     const pair = [first(), second()];
     const dearest = data.texts.find((text) => data.sources.includes(text.language) && text.language !== data.reference);
     const text = texts.get(menu("sentence", textOptions, (dearest ?? data.texts[0]).name));

@@ -1,6 +1,6 @@
 // What goes into a paper: texts by tokenizers, and the saved figures.
 
-view(() => {
+view("paper", () => {
   const options = [...tokenizers.keys()].map((name) => [name, tokenizerLabel(name)]);
   const base = tokenizers.get(menu("baseline", options, data.baseline));
   const names = [...new Set([base.name, ...data.featured.map(([name]) => name)])];
@@ -22,5 +22,5 @@ for (const [name, pages] of Object.entries(data.figures)) {
     src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: `${name}, page ${at + 1}`, loading: "lazy",
   })));
   button.addEventListener("click", () => choose({ figure: chosen("figure") === name ? null : name }, button));
-  view(() => (button.ariaExpanded = figure.classList.toggle("enlarged", chosen("figure") === name)));
+  view("paper", () => (button.ariaExpanded = figure.classList.toggle("enlarged", chosen("figure") === name)));
 }

@@ -4,7 +4,7 @@ const SENTENCES = 10; // at first: shaping a hundred scripts takes a browser lon
 const searchable = remembered((sentence) => folded(sentenceText(sentence)));
 
 if (byId("samples")) {
-  view(() => {
+  view("see", () => {
     const shown = field("both") ? [first(), second()] : [first()];
     const [wanted, apart] = [folded(field("find").trim()), field("apart")];
     const most = Number(chosen("sentences")) || SENTENCES;

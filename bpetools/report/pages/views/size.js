@@ -4,7 +4,7 @@ const curves = Map.groupBy(data.curves, ([, text]) => text);
 const measureMenu = (key, columns) => menu(key, columns.map((one) => [one, term(one).heading]));
 const lengthOf = (tokenizer, text) => rowsFor("length", tokenizer).find((row) => row.text === text);
 
-view(() => {
+view("size", () => {
   const text = menu("text", textOptions);
   const key = measureMenu("unit", ["bytes_per_token", "tokens"]);
   const { heading, format } = term(key);
@@ -18,7 +18,7 @@ view(() => {
     lines.map((line) => ({ ...line, points: own.get(line.run) })));
 });
 
-view(() => {
+view("size", () => {
   const text = menu("text", textOptions);
   const embedding = "embedding_parameters_at_width_2048";
   showTable("length", [
@@ -29,7 +29,7 @@ view(() => {
 });
 
 if (byId("budgets")) {
-  view(() => {
+  view("budgets", () => {
     const key = measureMenu("budget-measure", ["token_ratio", "jaccard", "weighted_jaccard"]);
     const { heading, format } = term(key);
     const rows = table("budgets").filter((row) => row[key] != null).sort((one, other) => one.budget - other.budget);
@@ -41,6 +41,6 @@ if (byId("budgets")) {
     }));
     showChart("budgets", { title: "Training text (bytes, log scale)", log: true }, { title: heading }, lines);
   });
-  view(() => showTable("budgets",
+  view("budgets", () => showTable("budgets",
     ["tokenizer", "budget", "tokens", "token_ratio", "shared", "jaccard", "weighted_jaccard"], table("budgets")));
 }

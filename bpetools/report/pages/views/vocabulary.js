@@ -18,7 +18,8 @@ for (const [name, keys] of Object.entries(AS_THEY_ARE)) {
   const run = { ...term("run"), key: "tokenizer" };
   const special = name === "mixes" ? { tokenizer: run } : { measure };
   const columns = keys.split(" ").map((key) => special[key] ?? key);
-  if (byId(`table-${name}`)) view(() => showTable(name, columns, table(name)));
+  const section = byId(`table-${name}`)?.closest("section");
+  if (section) view(section.id, () => showTable(name, columns, table(name)));
 }
 
 for (const [name, columns] of data.added) {
@@ -26,11 +27,11 @@ for (const [name, columns] of data.added) {
   const own = Object.keys(columns).map((key) =>
     key === "tokenizer" ? key : { key, heading: key ? heading(key) : " ", plain: key !== "text" });
   const rows = rowsOf(columns);
-  if (rows.length) view(() => showTable(`metric-${name}`, own, rows));
+  if (rows.length) view(`metric-${name}`, () => showTable(`metric-${name}`, own, rows));
 }
 
 if (byId("ownership")) {
-  view(() => {
+  view("ownership", () => {
     const tokenizer = first();
     const rows = rowsFor("ownership", tokenizer).toSorted((one, other) => other.owned_tokens - one.owned_tokens);
     const part = (key) => `${whole(rows[0][key])} (${formatted(rows[0][key] / (rows[0].merged_tokens || 1), ".1%")})`;
@@ -41,9 +42,9 @@ if (byId("ownership")) {
     const beside = (row) => bar(row.owned_tokens / (rows[0].owned_tokens || 1), "var(--accent)");
     showTable("ownership", ["source", { key: OWNED[0], beside }, ...OWNED.slice(1)], rows);
   });
-  view(() => showTable("all-ownership",
+  view("ownership", () => showTable("all-ownership",
     ["tokenizer", "source", ...OWNED, "shared_tokens", "unused_tokens"], table("ownership")));
-  view(() => {
+  view("undertrained", () => {
     const known = [...tokenizers.values()].filter((one) => one.model?.exposure);
     byId("undertrained-missing").hidden = known.length > 0;
     if ((byId("undertrained-found").hidden = !known.length)) return;
