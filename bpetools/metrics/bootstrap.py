@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,11 @@ def interval(values: np.ndarray) -> np.ndarray:
     """From rows as `resampled` gives them: the observed value, and the percentile interval."""
     tail = (1 - CONFIDENCE) / 2
     return np.array([values[0], *np.quantile(values[1:], [tail, 1 - tail], axis=0)])
+
+
+def estimate(values: np.ndarray) -> list[Any]:
+    """As `interval`, for one figure. If it has no resamples, the ends are None."""
+    return interval(values).tolist() if len(values) > 1 else [float(values[0]), None, None]
 
 
 class Comparison(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bpetools.errors import BpeToolsError
-from bpetools.metrics.bootstrap import RESAMPLES, Comparison, interval
+from bpetools.metrics.bootstrap import RESAMPLES, Comparison, estimate
 from bpetools.metrics.evaluation import Text, Texts
 from bpetools.metrics.metric import schema
 from bpetools.metrics.premiums import comparison_of, costs_of, measures
@@ -37,10 +37,6 @@ class Units(NamedTuple):
         return found
 
 
-def _estimate(values: np.ndarray) -> list[Any]:
-    return interval(values).tolist() if len(values) > 1 else [values[0], None, None]
-
-
 def difference_table(
     first: Units, second: Units, how: Comparison, sources: Collection[str] = ()
 ) -> pa.Table:
@@ -48,8 +44,8 @@ def difference_table(
     others, rows = second.measures(how, sources), []
     for key, values in first.measures(how, sources).items():
         other = others[key]
-        ratio = _estimate(values / other) if other.all() else [None] * 3
-        figures = *key, values[0], other[0], *_estimate(values - other), *ratio
+        ratio = estimate(values / other) if other.all() else [None] * 3
+        figures = *key, values[0], other[0], *estimate(values - other), *ratio
         rows.append(dict(zip(_COLUMNS.names, figures, strict=True)))
     return pa.Table.from_pylist(rows, _COLUMNS)
 

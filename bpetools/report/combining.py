@@ -34,7 +34,7 @@ class Scored(NamedTuple):
             return False
         if self.digest and other.digest:
             return self.digest == other.digest
-        return self.files <= other.files or other.files <= self.files
+        return _nested(self.files, other.files)
 
 
 def combine(parts: Sequence[Contents]) -> Contents:
@@ -53,7 +53,7 @@ def combine(parts: Sequence[Contents]) -> Contents:
     for name in dict.fromkeys(name for part in parts for name in part.tables):
         tables[name] = _stacked(name, [part.tables[name] for part in parts if name in part.tables])
     words = [_files(study, "morphology") for study in studies]
-    if not all(one <= other or other <= one for one in words for other in words):
+    if not all(_nested(one, other) for one in words for other in words):
         tables["morphology"] = table_of("morphology", [])
         notes.append("Morphology is left out, as the studies' lists of words differ.")
     stored = {name: place for part in parts for name, place in part.stored.items()}
@@ -92,14 +92,22 @@ def _scored(part: Contents) -> dict[str, Scored]:
     return found
 
 
+def _alike(scored: list[dict[str, Scored]], name: str) -> bool:
+    return all(one[name].same_as(other[name]) for one in scored for other in scored)
+
+
+def _nested(one: set[str], other: set[str]) -> bool:
+    """Whether two studies' files agree. One may have read only some of the other's."""
+    return one <= other or other <= one
+
+
 def _shared(
     parts: Sequence[Contents], scored: list[dict[str, Scored]], labels: list[str]
 ) -> dict[str, Scored]:
     shared = {
         name: text
         for name, text in scored[0].items()
-        if all(name in one for one in scored)
-        and all(one[name].same_as(other[name]) for one in scored for other in scored)
+        if all(name in one for one in scored) and _alike(scored, name)
     }
     languages = {one.language for one in shared.values()}
     references = [part.how.reference for part in parts]
@@ -127,7 +135,7 @@ def _left_out(
     for name in dict.fromkeys(name for one in scored for name in one if name not in shared):
         if lacking := [label for label, one in zip(labels, scored, strict=True) if name not in one]:
             reason = f"Not in {' or '.join(lacking)}"
-        elif all(one[name].same_as(other[name]) for one in scored for other in scored):
+        elif _alike(scored, name):
             reason = "Left without their reference language"
         else:
             reason = "The same name, but other text, lines or articles"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from bpetools.errors import BpeToolsError
-from bpetools.metrics.bootstrap import RESAMPLES, Comparison
-from bpetools.study.results.reading import Results, source_languages
+from bpetools.metrics.bootstrap import Comparison
+from bpetools.study.results.reading import Results, comparison_in, source_languages
 from bpetools.study.results.schema import TABLES
 
 _UNREAD = ("rare_tokens", "token_counts")
@@ -34,10 +34,6 @@ def contents_of(results: Results) -> Contents:
                 f"{results.folder}: damaged: tokenizers.parquet and {name}.parquet do not list "
                 "the same tokenizers: run the study again"
             )
-    settings = results.manifest["config"].get("evaluate", {})
-    how = Comparison(
-        settings.get("reference", ""), settings.get("resamples", RESAMPLES), settings.get("seed", 0)
-    )
     stored = {name: (results, name) for name in tokenizers}
     trained = set(source_languages(results.manifest).values())
-    return Contents([results], tables, stored, how, trained, [])
+    return Contents([results], tables, stored, comparison_in(results.manifest), trained, [])

@@ -23,7 +23,7 @@ from bpetools.report.view import View
 from bpetools.text import batch_of
 from bpetools.tokenizer.tokenizer import Tokenizer
 
-TRAINING_TOKENS = {"1B": 10**9, "10B": 10**10, "100B": 10**11, "1T": 10**12, "10T": 10**13}
+TRAINING_TOKENS = ("1B", "10B", "100B", "1T", "10T")
 
 _NUMERALS = " 0123456789"
 
@@ -33,7 +33,7 @@ class Extract(NamedTuple):
 
     numerals: Row | None  # how it cuts any number; see `numbers.js`
     word_ends: list[int]  # those of its samples' IDs that end in its marker
-    exposure: Row | None  # its under-trained tokens, by the keys of TRAINING_TOKENS
+    exposure: Row | None  # its under-trained tokens, for each of TRAINING_TOKENS
 
 
 def extracts(view: View) -> dict[str, Extract]:
@@ -45,7 +45,7 @@ def extracts(view: View) -> dict[str, Extract]:
         (study, own), seen = view.contents.stored[name], None
         if name in featured and counts[study].holder(own):
             tokenizer, sources = Tokenizer(model), counts[study].counts(own)
-            seen = {key: _exposure(tokenizer, sources, n) for key, n in TRAINING_TOKENS.items()}
+            seen = {tokens: _exposure(tokenizer, sources, tokens) for tokens in TRAINING_TOKENS}
         ids = []
         if model.alphabet.end_of_word:
             ids = sorted({one for row in view.of("samples", name) for one in row["ids"]})
@@ -58,14 +58,15 @@ def _models(view: View) -> Iterator[tuple[str, Model]]:
     for name, (study, own) in view.contents.stored.items():
         try:
             with holding():
-                model = read_model(main_file(study.model_file(own), None), Given(), "bpetools")
+                path = study.model_file(own, view.tokenizers[name]["path"])
+                model = read_model(main_file(path, None), Given(), "bpetools")
         except BpeToolsError:  # it has no file, or that needs a plug-in which is not loaded
             continue
         yield name, model
 
 
-def _exposure(tokenizer: Tokenizer, sources: SourceCounts, tokens: int) -> Row:
-    training = exposure.Training(None, tokens, exposure.ENOUGH)
+def _exposure(tokenizer: Tokenizer, sources: SourceCounts, tokens: str) -> Row:
+    training = exposure.Training.of(None, tokens, exposure.ENOUGH)
     by_owner, listed, _ = exposure.exposure(tokenizer, sources, training)
     caveat = exposure.caveat(by_owner["stands_for"].to_pylist(), training)
     return {"owners": by_owner.to_pydict(), "tokens": listed.to_pydict(), "caveat": caveat}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpetools.metrics.bootstrap import interval
-from bpetools.metrics.premiums import gini
+from bpetools.metrics.bootstrap import estimate
+from bpetools.metrics.differences import Units
 from bpetools.report.terms import term
 from bpetools.report.view import View
 
@@ -55,22 +55,19 @@ class Standings:
         return found | {TEXT + text: f"Tokens, {self.view.text_label(text)}" for text in self.texts}
 
     def _measured(self, name: str) -> dict[str, np.ndarray]:
-        view, how, units = self.view, self.view.contents.how, self.view.units.get(name)
-        found = {
-            TEXT + row["text"]: np.array([row["tokens"]], float)
-            for row in view.of("length", name)
-            if row["text"] in self.texts and row["tokens"]
-        }
-        for text, tokens in units.texts.items() if units else ():
-            if len(tokens) > 1:
-                found[TEXT + text] = how.totals({text: tokens})[:, 0]
-        if units and units.languages:
-            totals, order = how.totals(units.languages), list(units.languages)
-            for scope in view.scopes:
-                own = totals if scope.gini == "gini" else totals[:, np.isin(order, view.sources)]
-                found |= {scope.gini: gini(own), scope.tokens: own.sum(axis=1)}
-            found["worst_premium"] = how.premiums(totals, order).max(axis=1)
-            found[TEXT + view.texts[0]] = totals[:, order.index(view.reference)]
+        view, units = self.view, self.view.units.get(name, Units({}, {}))
+        how = view.contents.how
+        # Apart, so that a text with a language's name keeps it.
+        languages = units._replace(texts={}).measures(how, view.sources)
+        texts = units._replace(languages={}).measures(how, ())
+        found = {measure: values for (measure, of), values in languages.items() if of is None}
+        if view.sources:
+            found["source_tokens"] = np.sum([languages["tokens", one] for one in view.sources], 0)
+        for row in view.of("length", name):
+            if (text := row["text"]) in self.texts and row["tokens"]:
+                language, alone = view.language_of(text), np.array([row["tokens"]], float)
+                resampled = languages if language else texts
+                found[TEXT + text] = resampled.get(("tokens", language or text), alone)
         return found
 
     def _family(self, name: str) -> tuple[str, int]:
@@ -84,9 +81,8 @@ class Standings:
 
     def against(self, measure: str, name: str, other: str) -> Place:
         own, others = self._series[name][measure], self._series[other][measure]
-        gaps = _estimate(own - others if len(own) == len(others) else own[:1] - others[:1])
+        gap, low, high = estimate(own - others if len(own) == len(others) else own[:1] - others[:1])
         spread = max(self.seed_spread(measure, one) for one in (name, other))
-        gap, low, high = gaps
         if name == other:
             standing = LEADER
         elif not gap or (low is not None and high is not None and low <= 0 <= high):
@@ -95,15 +91,11 @@ class Standings:
             standing = WITHIN_SEEDS
         else:
             standing = UNTESTED if low is None else BEHIND
-        return Place(name, *_estimate(own), *gaps, standing)
+        value, value_low, value_high = estimate(own)
+        return Place(name, value, value_low, value_high, gap, low, high, standing)
 
     def ranking(self, measure: str, names: Iterable[str]) -> list[Place]:
         """From the leader down. A lossy tokenizer is never ranked."""
         ranked = [n for n in names if measure in self._series[n] and not self.view.lossy(n)]
         ranked.sort(key=lambda name: self._series[name][measure][0])
         return [self.against(measure, name, ranked[0]) for name in ranked]
-
-
-def _estimate(values: np.ndarray) -> tuple[float, float | None, float | None]:
-    value, low, high = interval(values).tolist() if len(values) > 1 else (values[0], None, None)
-    return float(value), low, high

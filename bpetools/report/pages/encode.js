@@ -32,7 +32,7 @@ function piecesOf(typed) {
 }
 
 function spell(piece) {
-  const ids = [...piece].flatMap((one) => CHARACTER_IDS.get(one) ?? [...new TextEncoder().encode(one)]);
+  const ids = [...piece].flatMap((one) => CHARACTER_IDS.get(one) ?? [...UTF8.encode(one)]);
   return rules.marker === null || ENDS_IN_SPACE.test(piece) ? ids : [...ids, rules.marker];
 }
 

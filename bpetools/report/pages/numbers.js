@@ -50,11 +50,12 @@ function examplesOf(length) {
   return own.length ? [...new Set(own)] : ["123456789012".slice(0, length)];
 }
 
+const chosenNumber = () => field("number", "2024");
 const chosenContext = () => menu("context", [["bare", "Bare"], ["space", "After a space"]]);
 
 // The cut of the number that the reader has typed, and a sentence about it.
 function typedNumber(tokenizer) {
-  const [digits, context] = [field("number", "2024").trim(), chosenContext()];
+  const [digits, context] = [chosenNumber().trim(), chosenContext()];
   if (!/^\d+$/.test(digits) || digits.length > data.probe.longest) {
     return ["", `Type 1 to ${data.probe.longest} digits, with no separators.`];
   }

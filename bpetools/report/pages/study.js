@@ -21,6 +21,8 @@ const texts = new Map(data.texts.map((text) => [text.name, text]));
 const languageLabel = (code) => labels.get(code) ?? code;
 const textLabel = (name) => texts.get(name)?.label ?? languageLabel(name);
 const textOptions = data.texts.map((text) => [text.name, text.label]);
+const dearest = data.texts.filter((text) => text.language && text.language !== data.reference);
+const dearestSource = dearest.find((text) => data.sources.includes(text.language));
 const tokenizerLabel = (name) => name + (tokenizers.get(name)?.lossy ? " (lossy)" : "");
 const runLabel = (run) => run + (runs.get(run).some((one) => one.lossy) ? " (lossy)" : "");
 

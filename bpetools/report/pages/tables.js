@@ -94,8 +94,8 @@ function meaningsOf(columns, rows) {
 }
 
 // Draws `#table-ID`. A column that is empty throughout is left out.
-function showTable(id, given, rows, tableName = id) {
-  const columns = given.filter(Boolean).map((one) => columnOf(one, tableName))
+function showTable(id, given, rows) {
+  const columns = given.map((one) => columnOf(one, id))
     .filter((column) => !rows.length || rows.some((row) => row[column.key] != null))
     .map((column) => ({ numeric: rows.some((row) => typeof row[column.key] === "number"), ...column }));
   const frame = frameOf(id);

@@ -177,7 +177,7 @@ def _legend_rows(keys: Keys, width: float) -> int:
 
 
 def legend_height(keys: Keys, width: float = WIDTH, title: str | None = None) -> float:
-    return 0.1 + 0.175 * (_legend_rows(keys, width) + bool(title)) if keys else 0
+    return 0.1 + 0.175 * (_legend_rows(keys, width) + bool(title))
 
 
 def legend(figure: Figure, keys: Keys, title: str | None = None) -> None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from bpetools import limits, text
 from bpetools.errors import BpeToolsError, check_choice, check_version
 from bpetools.files import PathLike
-from bpetools.metrics.bootstrap import Comparison
+from bpetools.metrics.bootstrap import RESAMPLES, Comparison
 from bpetools.metrics.differences import Units, difference_table
 from bpetools.metrics.metric import ALL_KEYS
 from bpetools.metrics.premiums import fairness_columns
@@ -60,6 +60,14 @@ def source_languages(manifest: dict[str, Any]) -> dict[str, str]:
     """The parallel language of each source. Where that is not recorded, it was the same name."""
     sources = manifest["config"].get("sources", ())
     return dict(manifest.get("source_languages", {name: name for name in sources}))
+
+
+def comparison_in(manifest: dict[str, Any]) -> Comparison:
+    """How the study compared its languages."""
+    settings = manifest["config"].get("evaluate", {})
+    return Comparison(
+        settings.get("reference", ""), settings.get("resamples", RESAMPLES), settings.get("seed", 0)
+    )
 
 
 def inside(folder: Path, relative: object) -> Path | None:
@@ -143,17 +151,17 @@ class Results:
         >>> results.tokenizer("natural-258").token_text(257)
         'hug'
         """
-        return load(self.model_file(name))
-
-    def model_file(self, name: str) -> Path:
-        """Where a tokenizer is stored, once it is known to be the file that the study wrote."""
         table = self.table("tokenizers")
         paths = dict(zip(table["tokenizer"].to_pylist(), table["path"].to_pylist(), strict=True))
         check_choice("tokenizer", name, paths)
-        if not (path := inside(self.folder, paths[name])):
+        return load(self.model_file(name, paths[name]))
+
+    def model_file(self, name: str, stored: str) -> Path:
+        """The file at a tokenizer's `path`, once it is known to be the one that the study wrote."""
+        if not (path := inside(self.folder, stored)):
             raise BpeToolsError(f"{self.folder} holds no model file for {name}")
         with reporting(str(path)):
-            self._check_unchanged(paths[name], path.read_bytes())
+            self._check_unchanged(stored, path.read_bytes())
         return path
 
     def difference(self, first: str, second: str) -> pa.Table:
@@ -163,10 +171,7 @@ class Results:
         >>> row["measure"], row["language"], row["difference"], row["ratio"]
         ('tokens', 'eng', -1.0, 0.75)
         """
-        tables, settings = (
-            [self.table("units"), self.table("text_units")],
-            self.manifest["config"]["evaluate"],
-        )
+        tables = [self.table("units"), self.table("text_units")]
         if not any(map(len, tables)):
             raise BpeToolsError(
                 f"{self.folder}: differences need a study with parallel text, or one with other "
@@ -176,7 +181,7 @@ class Results:
             check_choice("tokenizer", name, self.table("tokenizers")["tokenizer"].to_pylist())
         both = pc.field("tokenizer").isin([first, second])
         units = units_by_tokenizer(*(table.filter(both) for table in tables))
-        how = Comparison(settings.get("reference", ""), settings["resamples"], settings["seed"])
+        how = comparison_in(self.manifest)
         return difference_table(
             units[first], units[second], how, source_languages(self.manifest).values()
         )

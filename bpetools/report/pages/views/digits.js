@@ -31,7 +31,7 @@ digitMap.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -SIDE, ArrowDown: SIDE }[event.key];
   if (!step) return;
   event.preventDefault();
-  choose({ number: Math.max(0, Math.min(SIDE ** 2 - 1, (Number(field("number", "2024")) || 0) + step)) }, digitMap);
+  choose({ number: Math.max(0, Math.min(SIDE ** 2 - 1, (Number(chosenNumber()) || 0) + step)) }, digitMap);
 });
 
 view("digits", () => {

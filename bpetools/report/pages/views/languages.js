@@ -16,10 +16,8 @@ function languagesLike(wish) {
 }
 
 function chosenLanguage() {
-  const usual = data.texts.map((text) => text.language).filter((code) => code && code !== data.reference);
   const wish = field("language").trim();
-  const found = wish ? languagesLike(wish)
-    : [usual.find((code) => data.sources.includes(code)) ?? usual[0] ?? data.reference];
+  const found = wish ? languagesLike(wish) : [(dearestSource ?? dearest[0])?.language ?? data.reference];
   const link = (code) => element("a", { href: `#${new URLSearchParams({ language: code })}` }, languageLabel(code));
   notify("language", !found.length ? `No language matches “${wish}”.`
     : found.length > 1 && ["Also: ", found.slice(1, 7).map((code) => [link(code), " "]), found.length > 7 && "…"]);

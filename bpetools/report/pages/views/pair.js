@@ -78,8 +78,7 @@ view("pair", () => fill(byId("pair-number"), [first(), second()].map((tokenizer)
 if (byId("pair-sentence")) {
   view("pair", () => {
     const pair = [first(), second()];
-    const dearest = data.texts.find((text) => data.sources.includes(text.language) && text.language !== data.reference);
-    const text = texts.get(menu("sentence", textOptions, (dearest ?? data.texts[0]).name));
+    const text = texts.get(menu("sentence", textOptions, (dearestSource ?? data.texts[0]).name));
     fill(byId("pair-sentence"), pair.map((one) => sampleRow(one, text, tokenizerLabel(one.name), field("apart"))));
     notify("pair-normalizer", changesTo(...pair));
   });
