@@ -183,7 +183,7 @@ def _rival(view: View) -> str:
         ginis = (view.fairness[row["tokenizer"]][scope.gini] for scope in view.scopes)
         return [not row["lossy"], row["tokenizer"] == view.baseline and row["baseline"], *ginis]
 
-    others = [row for row in view.shown or view.largest if row["tokenizer"] != view.focus]
+    others = [row for row in view.candidates if row["tokenizer"] != view.focus]
     others = others or [row for row in view.tokenizers.values() if row["tokenizer"] != view.focus]
     return str(max(others, key=place)["tokenizer"]) if others else view.focus
 

@@ -72,6 +72,7 @@ class View:
             raise BpeToolsError(
                 f"figures tell {_MOST_SHOWN} tokenizers apart, not {len(self.shown)}: show fewer"
             )
+        self.candidates = self.shown or self.largest  # for a figure, or to be shown first
         self._baseline = None if baseline is None else self._named(baseline)
 
     def _named(self, name: str) -> Row:
@@ -144,7 +145,7 @@ class View:
     @cached_property
     def drawn(self) -> dict[str, list[Row]]:
         """The runs that figures have: all, unless some were asked for."""
-        return {row["run"]: self.runs[row["run"]] for row in self.shown or self.largest}
+        return {row["run"]: self.runs[row["run"]] for row in self.candidates}
 
     @cached_property
     def baseline(self) -> str:
@@ -169,7 +170,7 @@ class View:
             ginis = (self.fairness[row["tokenizer"]][scope.gini] for scope in self.scopes)
             return [row["lossy"], row["baseline"], *ginis]
 
-        return str(min(self.shown or self.largest, key=place)["tokenizer"])
+        return str(min(self.candidates, key=place)["tokenizer"])
 
     @cached_property
     def texts(self) -> list[str]:

@@ -84,3 +84,8 @@ def visit(tab):
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert not trouble
+
+
+@pytest.fixture
+def page(study, visit):
+    return visit(study.folder / "report.html")

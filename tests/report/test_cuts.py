@@ -29,11 +29,6 @@ SETTINGS = {
 }
 
 
-@pytest.fixture
-def page(study, visit):
-    return visit(study.folder / "report.html")
-
-
 def cut_by(tokenizer, text):
     parts = (tokenizer.token_bytes(one).decode().strip() for one in tokenizer.encode(text).tolist())
     return "|".join(filter(None, parts))

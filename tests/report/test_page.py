@@ -12,11 +12,6 @@ from tests.report.studies import LOSSY, SCRIPT
 SEEDED = f"{SCRIPT}-seed=1"
 
 
-@pytest.fixture
-def page(study, visit):
-    return visit(study.folder / "report.html")
-
-
 def test_the_page_is_whole_and_text_stays_text(study, page):
     assert page.inner_text("h1") == SCRIPT + r"\u0007"
     assert page.locator("script").count() == 2

@@ -16,11 +16,6 @@ SEEDED, SMALL, LARGE = f"{SCRIPT}-seed=1", "natural-budget=6kB", "natural-budget
 
 
 @pytest.fixture
-def page(study, visit):
-    return visit(study.folder / "report.html")
-
-
-@pytest.fixture
 def wide_page(wide, visit):
     return visit(wide.folder / "report.html")
 

@@ -143,7 +143,7 @@ def _stripes(axes: Axes, rows: int) -> None:
 
 def premium_map(view: View) -> style.Plot:
     featured = [row["tokenizer"] for row in view.featured]
-    every = [row["tokenizer"] for row in view.shown or view.largest]
+    every = [row["tokenizer"] for row in view.candidates]
     kept = list(dict.fromkeys([*featured, *every]))[:_MAP_RUNS]
     shown = {name: _rows(view, name) for name in every if name in kept}
     order = _dearest_first(view, list(shown))
