@@ -17,7 +17,11 @@ from .tokenizer.loading import convert as convert
 from .tokenizer.loading import load as load
 from .tokenizer.loading import load_any as load_any
 from .tokenizer.tokenizer import Tokenizer as Tokenizer
+from .tokenizer.transfer import id_map as id_map
+from .tokenizer.transfer import transfer_embeddings as transfer_embeddings
 from .training import train as train
 from .training.algorithms import register_algorithm as register_algorithm
+from .training.extending import extend as extend
+from .training.pruning import prune as prune
 from .training.tracing import trace as trace
 from .version import __version__ as __version__

@@ -65,6 +65,7 @@ class Corpus:
     skipped: int = 0  # records whose text was null or missing
     multipliers: Mapping[str, int] = field(default_factory=dict)  # a mix's weights over each part's
     _read: Callable[[], Iterator[Batch]] | None = None  # gives the very text that was counted
+    like: Pretokenizer | None = None  # the settings that `like` stood for, before any were changed
 
     @classmethod
     def from_files(
@@ -99,7 +100,7 @@ class Corpus:
             kind = alphabet_of(like, alphabet, end_of_word)
             corpus = count_files(files, options, kind, threads, splitter)
             warn_skipped(name_of(files), corpus.skipped)
-        return corpus
+        return replace(corpus, like=usual)
 
     @classmethod
     def from_texts(
@@ -126,7 +127,7 @@ class Corpus:
         splitter = splitting_of(splitting_like(like), *steps)
         corpus = _count_texts(texts, alphabet_of(like, alphabet, end_of_word), threads, splitter)
         warn_skipped("texts", corpus.skipped)
-        return corpus
+        return replace(corpus, like=splitting_like(like))
 
     @classmethod
     def from_counts(
@@ -150,7 +151,8 @@ class Corpus:
         steps = pretokenizer, digits, normalizer, special_tokens, prefix_space
         splitter = splitting_of(splitting_like(like), *steps)
         kind = alphabet_of(like, alphabet, end_of_word)
-        return cls(count_batches(splitter, count_table(counts), 1)[0], splitter, kind)
+        words = count_batches(splitter, count_table(counts), 1)[0]
+        return cls(words, splitter, kind, like=splitting_like(like))
 
     @classmethod
     def mix(
@@ -366,6 +368,7 @@ def mix_by(sources: Mapping[str, Corpus], factors: Mapping[str, int], scale: int
         tuple(dropped),
         sum(corpus.skipped for corpus in parts.values()),
         whole,
+        like=first.like,
     )
 
 

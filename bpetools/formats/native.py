@@ -16,6 +16,8 @@ from bpetools.pretokenize.pretokenizer import Pretokenizer
 NAME = "bpetools"
 VERSION = 1
 
+_KEPT = ("post_processor", "transformers")  # for export alone: they change no ID
+
 
 def claims(file: Stored) -> bool:
     return file.is_json and file.document.get("format") == NAME
@@ -53,8 +55,7 @@ def dumps(model: Model) -> str:
             "results": model.results.tolist(),
             "tokens": [token.decode("latin-1") for token in model.vocabulary.tokens()],
         }
-    if model.post_processor is not None:
-        document["post_processor"] = model.post_processor
+    document |= {key: getattr(model, key) for key in _KEPT if getattr(model, key) is not None}
     lines = (
         f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in document.items()
     )
@@ -80,6 +81,8 @@ def _model(document: dict[str, Any]) -> Model:
     training, dropout = dict(document["training"]), document["dropout"]
     for key in training.keys() & {"transition", "smallest_size"}:
         check_integer(f"training.{key}", training[key], 1)
+    if check_integer("training.base_merges", training.get("base_merges", 0), 0) > len(merges):
+        raise BpeToolsError("the model is damaged: it has fewer merges than its base")
     if "turns" in training:
         training["turns"] = list(map(int, training["turns"]))
         for key in ("languages", "development"):
@@ -101,5 +104,5 @@ def _model(document: dict[str, Any]) -> Model:
         sweep=listed["sweep"],
         dropout=dropout,
     )
-    wrapping = document.get("post_processor")
-    return replace(model, training=training, post_processor=wrapping and dict(wrapping))
+    kept: dict[str, Any] = {key: document.get(key) and dict(document[key]) for key in _KEPT}
+    return replace(model, training=training, **kept)

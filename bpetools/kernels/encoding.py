@@ -148,3 +148,34 @@ def recover_merges(
             set_rank(tables.merges.pairs, item(work.tokens, 0), item(work.tokens, 1), token)
             put(parents, 2 * token, item(work.tokens, 0))
             put(parents, 2 * token + 1, item(work.tokens, 1))
+
+
+@kernel
+def split_tokens(
+    merges: Merges,
+    work: Workspace,
+    listed: Array,
+    sweep: bool,
+    order: Array,
+    offsets: Array,
+    symbols: Array,
+    counts: Array,
+) -> None:
+    """Merge each token's own symbols in place, short of the token itself, and count what is left.
+
+    Tokens come in `order` of length, and `listed` has each merge's (length, left, right, rank) in
+    that order too. A merge is entered in the empty `merges` only once its token is behind.
+    """
+    entered = 0
+    for token in order:
+        start = item(offsets, token)
+        length = item(offsets, token + 1) - start
+        while entered < len(listed) and item(listed, entered) < length:
+            left, right = item(listed, entered + 1), item(listed, entered + 2)
+            set_rank(merges.pairs, left, right, item(listed, entered + 3))
+            entered += 4
+        for place in range(length):
+            put(work.tokens, place, item(symbols, start + place))
+        put(counts, token, merge_long(merges, work, length, sweep, 0.0, 0))
+        for place in range(item(counts, token)):
+            put(symbols, start + place, item(work.tokens, place))

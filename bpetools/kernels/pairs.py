@@ -190,6 +190,14 @@ def best_pair(index: Index, policy: Policy, spans: Array) -> int:
 
 
 @kernel
+def leading_pair(index: Index, policy: Policy, spans: Array) -> tuple[int, int, int]:
+    """The pair that would be merged next, and its slot; or -1 for the slot if there is none."""
+    key = best_pair(index, policy, spans)
+    left, right = pair_of(key)
+    return left, right, slot_of(index.pairs, key) if key else -1
+
+
+@kernel
 def lay_out(
     words: MergedWords, ids: Array, offsets: Array, order: Array, weights: Array, at: int
 ) -> int:

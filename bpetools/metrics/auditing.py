@@ -12,7 +12,7 @@ import numpy as np
 from bpetools.corpus.corpus import Corpus
 from bpetools.errors import check_integer
 from bpetools.files import PathLike
-from bpetools.metrics.vocabulary import on_our_kernels, real_counts
+from bpetools.metrics.vocabulary import real_counts
 from bpetools.notices import gathering, warn_skipped
 from bpetools.pretokenize.custom import compile_pattern
 from bpetools.pretokenize.cutting import splittable
@@ -20,6 +20,7 @@ from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import WHITE_SPACE, category
 from bpetools.text import Batch, ReadOptions, batch_of, batches, read, resolve_corpus
 from bpetools.tokenizer.protocol import AnyTokenizer
+from bpetools.tokenizer.tokenizer import on_our_kernels
 
 RARE = 5  # a token that a corpus yields fewer times than this is rare
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from bpetools.corpus.corpus import Corpus
 from bpetools.metrics.metric import Row, ratio, register_metric, schema
-from bpetools.metrics.vocabulary import RARE, merged_tokens, on_our_kernels, real_counts
+from bpetools.metrics.vocabulary import RARE, merged_tokens, real_counts
 from bpetools.tokenizer.measuring import check_sources
 from bpetools.tokenizer.protocol import AnyTokenizer
-from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
 
 OWNED = 0.9  # of a token's occurrences per byte
 SHARED, UNUSED = -2, -1  # in place of an owner

@@ -9,8 +9,8 @@ import numpy as np
 from bpetools.corpus.corpus import Corpus
 from bpetools.metrics.evaluation import Text, Texts
 from bpetools.metrics.metric import Row, ratio
-from bpetools.metrics.vocabulary import on_our_kernels
 from bpetools.tokenizer.protocol import AnyTokenizer
+from bpetools.tokenizer.tokenizer import on_our_kernels
 
 
 def _ordinary(tokenizer: AnyTokenizer) -> dict[int, bytes]:

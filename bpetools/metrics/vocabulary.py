@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError
 from bpetools.metrics.evaluation import LOSSY, Evaluation, Text, Texts
 from bpetools.metrics.metric import Row, register_metric, schema
 from bpetools.text import match_sources
@@ -25,17 +24,13 @@ class TrainingCounts(NamedTuple):
     real: np.ndarray  # on their text as it is
 
 
-def on_our_kernels(tokenizer: AnyTokenizer) -> Tokenizer:
-    if not isinstance(tokenizer, Tokenizer):
-        raise BpeToolsError(
-            f"counted words need a tokenizer that bpetools.load or bpetools.train gave, not "
-            f"{tokenizer!r:.80}"
-        )
-    return tokenizer
-
-
 def merged_tokens(tokenizer: Tokenizer) -> np.ndarray:
     return np.flatnonzero(np.bincount(tokenizer.merged_ids))
+
+
+def learned_tokens(tokenizer: Tokenizer) -> np.ndarray:
+    """Those that its own training merged. A base's tokens come from other text."""
+    return np.flatnonzero(np.bincount(tokenizer.merged_ids[tokenizer.sizes.first :]))
 
 
 def real_counts(tokenizer: Tokenizer, corpus: Corpus) -> tuple[np.ndarray, int]:
@@ -96,7 +91,7 @@ def _histograms(
 def _facts(tokenizer: Tokenizer, lost_share: float, counts: TrainingCounts | None) -> Row:
     row = {"actual_vocab_size": tokenizer.vocab_size, "lossy": lost_share > LOSSY}
     if counts:
-        weighted, real = (one[merged_tokens(tokenizer)] for one in counts)
+        weighted, real = (one[learned_tokens(tokenizer)] for one in counts)
         row["unused_tokens"], row["rare_tokens"] = (weighted == 0).sum(), (weighted < RARE).sum()
         row["unweighted_rare_tokens"] = (real < RARE).sum()
     return row | {"lost_share": lost_share}
@@ -112,7 +107,7 @@ def _rarest(
 ) -> list[Row]:
     if counts is None:
         return []
-    (weighted, real), merged = counts, merged_tokens(tokenizer)
+    (weighted, real), merged = counts, learned_tokens(tokenizer)
     total = max(float(weighted.sum()), 1e-300)
     return [
         {

@@ -65,6 +65,7 @@ class Model:
     dropout: float = 0.0  # the default for encoding
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made; JSON values
     post_processor: Mapping[str, Any] | None = None  # Hugging Face's, kept only to be exported
+    transformers: Mapping[str, Any] | None = None  # its tokenizer_config.json, kept likewise
     segmenter: str = "merges"  # how a piece becomes tokens; see `tokenizer/segmenters.py`
 
     @property
@@ -103,6 +104,11 @@ class Model:
     def token(self, token: int) -> bytes:
         start, end = self.vocabulary.offsets[token : token + 2]
         return self.vocabulary.text[start:end].tobytes()
+
+    @property
+    def base_merges(self) -> int:
+        """How many of the merges are those of a tokenizer that this one extends."""
+        return int(self.training.get("base_merges", 0))
 
 
 def check_size(size: int, what: str = "tokens") -> None:

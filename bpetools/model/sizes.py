@@ -12,11 +12,15 @@ import numpy as np
 
 from bpetools.errors import BpeToolsError
 from bpetools.kernels.vocabulary import add_up, hand_down
-from bpetools.model.model import Model, Vocabulary, listed_model, trained_model
+from bpetools.model.editing import with_only
+from bpetools.model.model import Model, trained_model
 
 
 class Sizes:
-    """A smaller size keeps the added tokens, and the lowest of the other IDs."""
+    """A smaller size keeps the added tokens, and the lowest of the other IDs.
+
+    The sizes of an extended model go down to that of its base, whose merges are never undone.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model, self.added = model, np.array(model.added_ids, np.int64)
@@ -27,22 +31,19 @@ class Sizes:
         self.smallest = max(self.least, model.training.get("smallest_size", 0))
         if model.training.get("algorithm") == "superbpe":  # its older files lack `smallest_size`
             self.smallest = model.training.get("transition", self.least)
+        self.first, self.extended = model.base_merges, "base_merges" in model.training
         self._lengths: dict[int, np.ndarray] = {}
 
     def check(self, size: int, undoing: bool = False) -> None:
         """Refuse a size that the model cannot be cut to, or whose counts `undoing` cannot give."""
-        model, steps = self.model, np.diff(self.model.results)
+        model = self.model
         if size > model.size and not model.training.get("exhausted"):
             raise BpeToolsError(f"cannot cut {model.size:,} tokens to the larger size {size:,}")
-        if (
-            model.segmenter != "merges"
-            or (steps < 0).any()
-            or (model.results <= model.merges.T).any()
-        ):
+        if model.segmenter != "merges" or not (self.extended or self._in_order()):
             raise BpeToolsError(
                 "this tokenizer cannot be truncated: its IDs are not in merge order"
             )
-        if undoing and not model.derived and not self._one_way():
+        if undoing and not (model.derived or self.extended or self._one_way()):
             raise BpeToolsError(
                 "one encoding does not give the smaller sizes of a tokenizer that can make a token "
                 "in several ways: truncate it and encode again"
@@ -52,11 +53,20 @@ class Sizes:
                 f"a size of {size:,} is too small: the alphabet and special tokens need "
                 f"{self.least:,}"
             )
+        if size < self.smallest and self.extended:
+            raise BpeToolsError(
+                f"an extended tokenizer cannot be truncated below its base's {self.smallest:,} "
+                f"tokens: prune it to {size:,} instead"
+            )
         if size < self.smallest:
             raise BpeToolsError(
                 f"a {model.training.get('algorithm')} tokenizer cannot be truncated below its "
                 f"transition at {self.smallest:,} tokens: train one of size {size:,} instead"
             )
+
+    def _in_order(self) -> bool:
+        results = self.model.results
+        return bool((np.diff(results) >= 0).all() and (results > self.model.merges.T).all())
 
     def _one_way(self) -> bool:
         made, pairs = np.append(self.model.results, self.added), self.model.merges.view(np.int64)
@@ -71,6 +81,10 @@ class Sizes:
 
     def merges_at(self, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
         """How many merges each size has."""
+        if self.extended:  # some merges make an old token, and a size ends with its last new one
+            highest = np.append(self.smallest - 1, self.model.results[self.first :])
+            found = np.maximum.accumulate(highest).searchsorted(np.subtract(sizes, 1))
+            return np.minimum(self.first + found, len(self.model.results))
         ends = np.append(self.ordinary, self.model.size)
         return self.model.results.searchsorted(
             ends.take(np.subtract(sizes, len(self.added)), mode="clip")
@@ -82,24 +96,15 @@ class Sizes:
             self.check(size)
         if size >= model.size:
             return model
-        first = slice(self.merges_at([size])[0])
+        first = slice(merges := self.merges_at([size])[0])
+        record = {key: value for key, value in model.training.items() if key != "exhausted"}
+        record |= {"turns": record["turns"][: merges - self.first]} if "turns" in record else {}
         if model.derived:
             counts = None if model.counts is None else model.counts[first]
-            record = {key: value for key, value in model.training.items() if key != "exhausted"}
-            record |= {"turns": record["turns"][first]} if "turns" in record else {}
             steps = model.pretokenizer, model.alphabet
             return trained_model(*steps, model.merges[first], counts, record, model.dropout)
-        kept = self.kept(size)
-        smaller = listed_model(
-            model.pretokenizer,
-            Vocabulary(*model.vocabulary.gather(kept), model.vocabulary.ends_word[kept]),
-            model.merges[first],
-            model.results[first],
-            kept.searchsorted(self.added).tolist(),
-            byte_ids=model.byte_ids.tolist(),
-        )
-        settings = "alphabet", "whole_words", "sweep", "dropout", "post_processor"
-        return replace(smaller, **{name: getattr(model, name) for name in settings})
+        smaller = with_only(model, self.kept(size), first)
+        return replace(smaller, training=record) if self.extended else smaller
 
     def histograms(self, histogram: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
         """The histogram (or rows of them) at each of some ascending sizes, from the model's own."""
@@ -113,9 +118,10 @@ class Sizes:
 
     def totals(self, histogram: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """The tokens at each size. Undoing a merge adds a token for each time that it applied."""
-        hand_down(applied := histogram.copy(), self.model.merges.ravel(), self.model.results)
-        saved = np.append(0, applied[self.model.results].cumsum())
-        return histogram.sum() + saved[-1] - saved[self.merges_at(sizes)]
+        merges, results = self.model.merges[self.first :], self.model.results[self.first :]
+        hand_down(applied := histogram.copy(), merges.ravel(), results)
+        saved = np.append(0, applied[results].cumsum())
+        return histogram.sum() + saved[-1] - saved[self.merges_at(sizes) - self.first]
 
     def token_lengths(self, size: int) -> np.ndarray:
         """How many tokens of a smaller size each of the whole model's falls into."""

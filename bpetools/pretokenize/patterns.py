@@ -26,12 +26,14 @@ _CL100K = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
+_GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _MARKED = "\\p{L}\\p{M}\u200c\u200d"
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 _LLAMA3 = (
     _CONTRACTION + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
 )
+_QWEN2 = _LLAMA3.replace("{1,3}", "")
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _O200K = (
@@ -43,22 +45,20 @@ _DEEPSEEK = (
     "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
 )
 
+
+def _with_marks(regex: str) -> str:
+    return regex.replace(r"\p{L}+", r"[\p{L}]+").replace(r"\p{L}", _MARKED)
+
+
 PATTERNS = {
-    "cl100k-marks": Pattern(
-        _CL100K.replace(r"\p{L}++", r"[\p{L}]++").replace(r"\p{L}", _MARKED),
-        scanners.CL100K,
-        "marks",
-        "left3",
-    ),
-    "gpt2": Pattern(
-        r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
-        scanners.GPT2,
-        "letters",
-    ),
+    "cl100k-marks": Pattern(_with_marks(_CL100K), scanners.CL100K, "marks", "left3"),
+    "gpt2": Pattern(_GPT2, scanners.GPT2, "letters"),
     "cl100k": Pattern(_CL100K, scanners.CL100K, "letters", "left3"),
     "o200k": Pattern(_O200K, scanners.O200K, "letters", "left3"),
     "llama3": Pattern(_LLAMA3, scanners.LLAMA3, "letters", "left3"),
-    "qwen2": Pattern(_LLAMA3.replace("{1,3}", ""), scanners.QWEN2, "letters", "single"),
+    "qwen2": Pattern(_QWEN2, scanners.QWEN2, "letters", "single"),
+    "gpt2-marks": Pattern(_with_marks(_GPT2), scanners.GPT2, "marks"),
+    "qwen2-marks": Pattern(_with_marks(_QWEN2), scanners.QWEN2, "marks", "single"),
     "whitespace": Pattern(r"\S+|\s+", scanners.RUNS, "whitespace", cuts="runs"),
     "none": Pattern(r"[\s\S]+", scanners.RUNS, "uniform", cuts=None),
     # SuperBPE's second stage as its authors split it, and parts of stored or imported tokenizers.
@@ -73,6 +73,14 @@ PATTERNS = {
     "lines": Pattern(r"[^\r\n]+[\r\n]*|[\r\n]+", scanners.LINES, "lines", cuts="lines"),
     "deepseek-cjk": Pattern("[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", scanners.RUNS, "cjk"),
     "deepseek-words": Pattern(_DEEPSEEK, scanners.DEEPSEEK, "deepseek"),
+}
+
+# For each pattern that cuts words at combining marks, the nearest one that does not.
+KEEPING_MARKS = {
+    "gpt2": "gpt2-marks",
+    "cl100k": "cl100k-marks",
+    "llama3": "cl100k-marks",
+    "qwen2": "qwen2-marks",
 }
 
 # A policy cuts numbers out of the text first; the pattern then splits what lies between them.

@@ -145,6 +145,10 @@ class Pretokenizer:
     def without_special(self) -> "Pretokenizer":
         return replace(self, added=tuple(token for token in self.added if not token.special))
 
+    def splits_as(self, other: "Pretokenizer") -> bool:
+        """Whether the two give the same pieces where special tokens are plain text."""
+        return self.without_special() == other.without_special()
+
     def to_json(self) -> dict[str, Any]:
         digests = {one.name: one.origin.digest for one in self.plugins if one.origin}
         return asdict(self) | ({"plugins": digests} if digests else {})

@@ -44,3 +44,15 @@ def _share(text: str, scripts: Iterable[str]) -> float:
     letters, counts = np.unique(codes[letter_table()[codes]], return_counts=True)
     own = np.array([bool(pattern.match(chr(code))) for code in letters.tolist()], bool)
     return int(counts[own].sum()) / max(int(counts.sum()), 1)
+
+
+def starts_with_mark(text: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Whether a combining mark stands at each of these places in padded UTF-8."""
+    marks = [chr(code).encode() for code in np.flatnonzero(table_of({"M": 1}, 0)).tolist()]
+    # Four bytes that start with a mark sort between that mark padded low and padded high.
+    low, high = (
+        np.array([int.from_bytes(mark.ljust(4, fill)) for mark in marks])
+        for fill in (b"\0", b"\xff")
+    )
+    heads = text[starts[:, None] + np.arange(4)].view(">u4")[:, 0]
+    return low.searchsorted(heads, "right") > high.searchsorted(heads)

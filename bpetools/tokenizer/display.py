@@ -38,7 +38,7 @@ def model_facts(model: Model) -> dict[str, Any]:
     )
     return {
         "Vocabulary": f"{model.size:,} tokens, {len(model.merges):,} merges",
-        "Algorithm": model.training.get("algorithm", "imported"),
+        "Algorithm": f"{model.training.get('algorithm', 'imported')}{_adapted(model)}",
         "Alphabet": model.alphabet.kind,
         "Pre-tokenizer": model.pretokenizer.name,
         "Digits": model.pretokenizer.digits,
@@ -47,6 +47,13 @@ def model_facts(model: Model) -> dict[str, Any]:
         "First merges": first,
         "Last merges": last,
     }
+
+
+def _adapted(model: Model) -> str:
+    if "base_merges" in model.training:
+        return f", extended from {model.training.get('smallest_size')} tokens"
+    size = model.training.get("pruned_from")
+    return f", pruned from {size} tokens" if size else ""
 
 
 def facts_html(title: str, facts: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """What an engine makes of a text, of a corpus's words, and of its own tokens."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +14,12 @@ from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.cutting import splittable
 from bpetools.pretokenize.pretokenizer import Pieces, Pretokenizer
 from bpetools.text import Batch, batches, line_feeds
+from bpetools.tokenizer.encoded import EncodedBatch
 from bpetools.tokenizer.engine import Engine
 from bpetools.tokenizer.protocol import Usage
 
 _WORDS_AT_ONCE = 1 << 16
+_NONE = np.zeros(0, np.int32)
 _SEPARATORS = list(b" \r\n")  # subword-nmt's
 
 
@@ -98,13 +100,24 @@ def check_sources(sources: Mapping[str, Corpus], splitting: Pretokenizer) -> Non
             raise BpeToolsError(f'the source "{name}" is empty')
 
 
-def count_tokens(engine: Engine, words: Words) -> np.ndarray:
-    histogram = np.zeros(engine.model.size, np.int64)
-    for first in range(0, len(words.weights), _WORDS_AT_ONCE):
+def encoded_words(engine: Engine, words: Words) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For some words at a time, their tokens end to end, and how many each has."""
+    for first in range(0, len(words.bounds) - 1, _WORDS_AT_ONCE):
         with engine.encoder() as encoder:
             ids, ends = encoder.encode(words.text, words.bounds[first : first + _WORDS_AT_ONCE + 1])
-        weights = words.weights[first : first + _WORDS_AT_ONCE]
-        np.add.at(histogram, ids, np.repeat(weights, np.diff(ends)))
+        yield ids, np.diff(ends)
+
+
+def encode_words(engine: Engine, words: Words) -> EncodedBatch:
+    ids, lengths = zip((_NONE, _NONE), *encoded_words(engine, words), strict=True)
+    return EncodedBatch(np.concatenate(ids), np.append(0, np.concatenate(lengths).cumsum()))
+
+
+def count_tokens(engine: Engine, words: Words) -> np.ndarray:
+    histogram, first = np.zeros(engine.model.size, np.int64), 0
+    for ids, lengths in encoded_words(engine, words):
+        np.add.at(histogram, ids, np.repeat(words.weights[first : first + len(lengths)], lengths))
+        first += len(lengths)
     return histogram
 
 

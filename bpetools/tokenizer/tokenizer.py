@@ -378,6 +378,15 @@ class Tokenizer(AnyTokenizer):
         return facts_html("Tokenizer", model_facts(self._model))
 
 
+def on_our_kernels(tokenizer: AnyTokenizer, purpose: str = "encoding counted words") -> Tokenizer:
+    if not isinstance(tokenizer, Tokenizer):
+        raise BpeToolsError(
+            f"{purpose} needs a tokenizer that bpetools.load or bpetools.train gave, not "
+            f"{tokenizer!r:.80}"
+        )
+    return tokenizer
+
+
 def _as_bytes(text: str | bytes) -> bytes:
     if not isinstance(text, str | bytes | bytearray):
         hint = "; encode_batch takes several texts" if isinstance(text, list | tuple) else ""

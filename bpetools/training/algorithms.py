@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError
 from bpetools.notices import holding, warn
 from bpetools.plugins.components import Component, Function
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.training.options import DEVELOPMENT, REQUIRED, Option, options_of
+from bpetools.training.options import BASE, DEVELOPMENT, REQUIRED, Option, options_of
 
 STOPPED = "size not reached"  # the kind of a notice
 
@@ -29,6 +31,10 @@ class Algorithm(Component):
     @property
     def needs_development(self) -> bool:
         return DEVELOPMENT in inspect.signature(self.function).parameters
+
+    def check_extends(self) -> None:
+        if BASE not in inspect.signature(self.function).parameters:
+            raise BpeToolsError(f'the algorithm "{self.name}" cannot extend a tokenizer')
 
     @property
     def plugins(self) -> list["Algorithm"]:
@@ -49,12 +55,21 @@ class Algorithm(Component):
         if lacking := {name for name in options if options[name].default is REQUIRED} - names:
             raise BpeToolsError(f'the algorithm "{self.name}" needs a value for {min(lacking)}')
 
-    def train(self, corpus: Corpus, vocab_size: int, options: Mapping[str, Any]) -> Tokenizer:
-        """An option of None is one that is not given."""
+    def train(
+        self,
+        corpus: Corpus,
+        vocab_size: int,
+        options: Mapping[str, Any],
+        base: Tokenizer | None = None,
+    ) -> Tokenizer:
+        """An option of None is one that is not given. A `base` splits as the corpus does."""
         self.check(given := {name: value for name, value in options.items() if value is not None})
+        if base:
+            self.check_extends()
+            given[BASE] = base
         with self.blamed(), holding() as held:
             tokenizer = self.function(corpus, vocab_size, **given)
-            self._check_made(tokenizer, corpus, vocab_size)
+            self._check_made(tokenizer, corpus, vocab_size, base)
         for notice in (notice for notice in held if notice.kind != STOPPED):
             warn(*notice)
         record = tokenizer.training | {"algorithm": self.name}
@@ -68,14 +83,18 @@ class Algorithm(Component):
             warn("", message, STOPPED)
         return Tokenizer(replace(tokenizer._model, training=record))
 
-    def _check_made(self, tokenizer: Any, corpus: Corpus, vocab_size: int) -> None:
+    def _check_made(
+        self, tokenizer: Any, corpus: Corpus, vocab_size: int, base: Tokenizer | None
+    ) -> None:
         """Its rows would be labelled with a size or a pre-tokenizer that it does not have."""
         if not isinstance(tokenizer, Tokenizer):
             raise BpeToolsError(f"it must return a Tokenizer, not {type(tokenizer).__name__}")
         if tokenizer.vocab_size > vocab_size:
             raise BpeToolsError(f"it made {tokenizer.vocab_size:,} tokens, not {vocab_size:,}")
-        declared = [corpus.splitting, *map(corpus.splitting.with_pattern, self.resplits)]
-        if tokenizer.splitting not in declared:
+        if base and not np.array_equal(tokenizer.merges[: len(base.merges)], base.merges):
+            raise BpeToolsError("its tokenizer must go on from its base: use bpetools.extend")
+        splitting = (base or corpus).splitting
+        if tokenizer.splitting not in [splitting, *map(splitting.with_pattern, self.resplits)]:
             raise BpeToolsError(
                 "its tokenizer must split text as the corpus does, or as one of its resplits: "
                 "train on the corpus, or use Tokenizer.from_merges"
@@ -90,7 +109,8 @@ def register_algorithm(
 ) -> Callable[[Function], Function]:
     """Decorate a function from `(corpus, vocab_size)` to a `Tokenizer`. See docs/plugins.md.
 
-    Its further keywords become keys of a sweep, flags of `bpetools train`, and columns.
+    Its further keywords become keys of a sweep, flags of `bpetools train`, and columns. One
+    named `base` lets it extend a tokenizer.
 
     nested: each size is the first merges of every larger one, so that one run serves a sweep. It
         may be a function of the options.

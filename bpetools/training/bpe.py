@@ -9,8 +9,10 @@ from bpetools.training.job import Job
 
 
 @register_algorithm("bpe", nested=True)
-def bpe(corpus: Corpus, vocab_size: int, **merging: Any) -> Tokenizer:
+def bpe(
+    corpus: Corpus, vocab_size: int, *, base: Tokenizer | None = None, **merging: Any
+) -> Tokenizer:
     """Merge the most frequent pair, again and again."""
-    job = Job.of(corpus, vocab_size, merging)
+    job = Job.of(corpus, vocab_size, merging, base)
     job.learn_pooled(log := job.new_log(), job.merges)
     return job.tokenizer(log)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from bpetools import progress
 from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError, check_integer
-from bpetools.model.model import check_size, trained_model
+from bpetools.model.model import check_size
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.continuing import Continuation, ContinuingLearner
 from bpetools.training.learner import Learner, Log, MergeRules
 
 # The last of n merges usually has a count near 1/50 of the corpus's symbols over n.
@@ -18,31 +19,49 @@ _FLOOR_DIVISOR = 400
 
 class Job(NamedTuple):
     corpus: Corpus
-    merges: int
+    merges: int  # those that make a new token
     rules: MergeRules
+    base: Tokenizer | None = None  # to go on from, in place of the alphabet
 
     @classmethod
-    def of(cls, corpus: Corpus, vocab_size: int, merging: Mapping[str, Any]) -> "Job":
-        return cls(corpus, vocab_size - corpus.fixed_tokens, MergeRules(**merging))
+    def of(
+        cls,
+        corpus: Corpus,
+        vocab_size: int,
+        merging: Mapping[str, Any],
+        base: Tokenizer | None = None,
+    ) -> "Job":
+        job = cls(corpus, 0, MergeRules(**merging), base)
+        return job._replace(merges=vocab_size - job.fixed_tokens)
+
+    @property
+    def fixed_tokens(self) -> int:
+        return self.base.vocab_size if self.base else self.corpus.fixed_tokens
 
     def new_log(self) -> Log:
+        if self.base:
+            return Continuation(self.base, self.rules, self.merges)
         return Log(self.corpus.alphabet, self.rules, self.merges)
+
+    def learner(self, corpus: Corpus, log: Log, floor: int = 1) -> Learner:
+        return (ContinuingLearner if self.base else Learner)(corpus, self.rules, log, floor)
 
     def learn_pooled(self, log: Log, merges: int) -> None:
         """Fill an empty log with that many ordinary merges, or as many as there are."""
         corpus = self.corpus
         least = max(self.rules.min_frequency * corpus.scale, 1)
         floor = corpus.words.size // (_FLOOR_DIVISOR * max(merges, 1))
-        follow(Learner(corpus, self.rules, log, min(max(least, floor), 1 << 62)), merges)
+        follow(self.learner(corpus, log, min(max(least, floor), 1 << 62)), merges)
 
     def merges_before(self, transition: float) -> int:
-        """How many merges come before a size, or before a fraction of the whole size."""
-        fixed = self.corpus.fixed_tokens
+        """How many merges come before a size, or a fraction of the size (or of what is added)."""
+        fixed = self.fixed_tokens
         if not isinstance(transition, Real) or not 0 < transition < float("inf"):
             raise BpeToolsError(
                 f"transition must be a size, or a fraction of it, not {transition!r}"
             )
-        size = transition if transition > 1 else transition * (fixed + self.merges)
+        start = fixed if self.base else 0
+        size = transition if transition > 1 else start + transition * (fixed + self.merges - start)
         return min(max(round(size) - fixed, 0), self.merges)
 
     def tokenizer(
@@ -59,12 +78,9 @@ class Job(NamedTuple):
         }
         if self.corpus.dropped[0]:
             training["dropped_words"], training["dropped_bytes"] = self.corpus.dropped
-        if log.size < self.merges:
+        if log.size - log.reused < self.merges:
             training["exhausted"] = True
-        splitter = pretokenizer or self.corpus.splitting
-        return Tokenizer(
-            trained_model(splitter, log.alphabet, log.merges(), log.counts(), training)
-        )
+        return Tokenizer(log.model(pretokenizer or self.corpus.splitting, training))
 
 
 def size_wanted(corpus: Corpus, vocab_size: int | None, num_merges: int | None) -> int:
@@ -89,7 +105,7 @@ def size_wanted(corpus: Corpus, vocab_size: int | None, num_merges: int | None) 
 def follow(learner: Learner, merges: int) -> None:
     """Run a learner to that many merges, or until its pairs run out, showing the progress."""
     with progress.task("Merging", merges) as advance:
-        going = True
-        while going and (done := learner.done) < merges:
-            going = learner.advance(merges)
-            advance(learner.done - done)
+        going, log = True, learner.log
+        while going and (done := learner.done - log.reused) < merges:
+            going = learner.advance(merges + log.reused)
+            advance(learner.done - log.reused - done)

@@ -1,6 +1,8 @@
 """Owns the merge loop's arrays: lays a corpus out, indexes its pairs, and makes room as it runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from bpetools.kernels import learning
 from bpetools.kernels import pairs as layout
 from bpetools.kernels.jit import bound
 from bpetools.kernels.pairs import COUNT, FACTS, GAP, PAIR, SIZE, START, Index, MergedWords, Policy
+from bpetools.model.model import Model, trained_model
+from bpetools.pretokenize.pretokenizer import Pretokenizer
 
 TIE_BREAKS = ("lowest_id", "lexicographic", "huggingface")
 
@@ -50,15 +54,29 @@ class Log:
     it learners use that numbering, and the log turns IDs back.
     """
 
-    def __init__(self, alphabet: Alphabet, rules: MergeRules, capacity: int) -> None:
-        self.alphabet, self.base, self.capacity = alphabet, len(alphabet), capacity
+    def __init__(
+        self, alphabet: Alphabet, rules: MergeRules, capacity: int, base: int | None = None
+    ) -> None:
+        self.alphabet, self.base, self.capacity = alphabet, base or len(alphabet), capacity
+        self.spans = np.ones(
+            self.base, np.int32
+        )  # the symbols in each token that is there at first
         self.records = np.zeros((capacity + 1, learning.RECORD), np.int64)
         self.size = 0
+        self.reused = 0  # merges that make a token which has an ID already
         self.public_ids = np.arange(self.base + capacity, dtype=np.int32)
         self.byte_ids = BYTE_IDS
         if rules.tie_break == "huggingface" and alphabet.kind == "bytes":
             self.public_ids[:256] = _HUGGINGFACE_ORDER
             self.byte_ids = np.argsort(_HUGGINGFACE_ORDER).astype(np.int32)
+
+    def spelled(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The words before any of these merges: a token per symbol, offsets, and token counts."""
+        ids, offsets = spell(corpus.words, self.alphabet.symbols(corpus.splitting, self.byte_ids))
+        return ids, offsets, np.diff(offsets)
+
+    def model(self, splitting: Pretokenizer, training: Mapping[str, Any]) -> Model:
+        return trained_model(splitting, self.alphabet, self.merges(), self.counts(), training)
 
     def merges(self) -> np.ndarray:
         return self.public_ids[self.records[: self.size, [learning.LEFT, learning.RIGHT]]]
@@ -162,9 +180,8 @@ class Learner:
 
 
 def _lay_out(corpus: Corpus, log: Log, tokens: int) -> tuple[MergedWords, int]:
-    """The corpus as the kernels hold it, and its weighted length in symbols."""
-    ids, offsets = spell(corpus.words, log.alphabet.symbols(corpus.splitting, log.byte_ids))
-    weights = corpus.words.weights
+    """The corpus as the kernels hold it, and its weighted length in tokens."""
+    (ids, offsets, lengths), weights = log.spelled(corpus), corpus.words.weights
     order = weights.argsort(kind="stable")
     groups = int(np.count_nonzero(np.diff(weights[order]))) + 2
     size = len(ids) + len(weights) + (groups << layout.BLOCK_BITS)
@@ -172,12 +189,12 @@ def _lay_out(corpus: Corpus, log: Log, tokens: int) -> tuple[MergedWords, int]:
         raise too_many_words()
     blocks = np.zeros((size >> layout.BLOCK_BITS) + 1, np.int64)
     words = MergedWords(np.empty(size, np.int32), blocks, np.ones(tokens, np.int32))
-    words.symbols[0], end = GAP, 1
+    words.spans[: log.base], words.symbols[0], end = log.spans, GAP, 1
     for first in range(0, len(order), _STRIDE // 16):
         end = layout.lay_out(
             words, ids, offsets, order[first : first + _STRIDE // 16], weights, end
         )
-    return words._replace(symbols=words.symbols[:end]), int(np.diff(offsets) @ weights)
+    return words._replace(symbols=words.symbols[:end]), int(lengths @ weights)
 
 
 def _policy(corpus: Corpus, rules: MergeRules, log: Log, words: MergedWords, tokens: int) -> Policy:

@@ -14,6 +14,7 @@ from bpetools.text import parse_count, parse_share
 from bpetools.training.learner import TIE_BREAKS, MergeRules
 
 DEVELOPMENT = "development"  # the keyword by which an algorithm asks for parallel lines
+BASE = "base"  # and that by which it takes a tokenizer to extend
 REQUIRED = inspect.Parameter.empty
 
 SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -61,7 +62,7 @@ def options_of(function: Callable[..., Any]) -> dict[str, Option]:
     for one in parameters:
         if one.kind is one.VAR_KEYWORD:
             found = MERGING | found
-        elif one.name != DEVELOPMENT and one.kind is not one.VAR_POSITIONAL:
+        elif one.name not in (DEVELOPMENT, BASE) and one.kind is not one.VAR_POSITIONAL:
             parse = _parser(hints.get(one.name), one.default)
             found[one.name] = Option(one.default, parse, about.get(one.name, ""))
     return found

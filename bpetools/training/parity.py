@@ -41,9 +41,16 @@ Lines = Mapping[str, Iterable[str | bytes]] | None  # the same lines in each lan
 
 
 @register_algorithm("parity", nested=True)
-def parity(corpus: Corpus, vocab_size: int, development: Lines = None, **merging: Any) -> Tokenizer:
+def parity(
+    corpus: Corpus,
+    vocab_size: int,
+    development: Lines = None,
+    *,
+    base: Tokenizer | None = None,
+    **merging: Any,
+) -> Tokenizer:
     """Give each merge to the language with the most tokens on the development lines."""
-    return _train(Job.of(corpus, vocab_size, merging), development, 0, {})
+    return _train(Job.of(corpus, vocab_size, merging, base), development, 0, {})
 
 
 @register_algorithm("parity-hybrid", nested=lambda options: (options["transition"] or 0) > 1)
@@ -52,15 +59,17 @@ def hybrid(
     vocab_size: int,
     development: Lines = None,
     transition: Positive = None,
+    *,
+    base: Tokenizer | None = None,
     **merging: Any,
 ) -> Tokenizer:
     """BPE on the whole mix, and then parity.
 
     transition: the size, or the fraction of it, at which parity takes over (default: 0.5)
     """
-    job = Job.of(corpus, vocab_size, merging)
+    job = Job.of(corpus, vocab_size, merging, base)
     pooled = job.merges_before(TRANSITION if transition is None else transition)
-    return _train(job, development, pooled, {"transition": corpus.fixed_tokens + pooled})
+    return _train(job, development, pooled, {"transition": job.fixed_tokens + pooled})
 
 
 @register_algorithm("parity-window", nested=True)
@@ -70,6 +79,8 @@ def windowed(
     development: Lines = None,
     window: Annotated[int | None, whole_above_zero] = None,
     alpha: Positive = None,
+    *,
+    base: Tokenizer | None = None,
     **merging: Any,
 ) -> Tokenizer:
     """Parity, skipping a language that has just had too many turns.
@@ -80,7 +91,7 @@ def windowed(
     window = WINDOW if window is None else check_integer("window", window, 1)
     if not isinstance(alpha := ALPHA if alpha is None else alpha, Real) or not 0 < alpha < math.inf:
         raise BpeToolsError(f"alpha must be a number above 0, not {alpha!r}")
-    job = Job.of(corpus, vocab_size, merging)
+    job = Job.of(corpus, vocab_size, merging, base)
     return _train(job, development, 0, {"window": window, "alpha": float(alpha)})
 
 
@@ -153,12 +164,12 @@ def _train(job: Job, given: Lines, pooled: int, record: dict[str, Any]) -> Token
     if pooled:
         job.learn_pooled(log, pooled)
     parts, turns = job.corpus.sources, [POOLED] * log.size
-    learners = [Learner(parts[name], job.rules, log) for name in development]
-    costs = [Learner(_words_of(development[n], parts[n]), job.rules, log) for n in development]
+    learners = [job.learner(parts[name], log) for name in development]
+    costs = [job.learner(_words_of(development[n], parts[n]), log) for n in development]
     active, recent = list(range(len(learners))), deque[int](maxlen=span)
     most = limit * span / len(learners)
     with progress.task("Merging", job.merges - log.size) as advance:
-        while active and log.size < job.merges:
+        while active and log.size - log.reused < job.merges:
             allowed = [language for language in active if recent.count(language) <= most]
             language = _costliest(allowed or active, costs, log)
             if learners[language].reach(log.size + 1):

@@ -1,0 +1,93 @@
+"""From one tokenizer's IDs and embeddings to another's."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bpetools.corpus.words import NO_WORDS
+from bpetools.errors import BpeToolsError
+from bpetools.files import PathLike, write_file
+from bpetools.model.model import Model
+from bpetools.tokenizer.engine import Engine
+from bpetools.tokenizer.measuring import encode_words
+from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
+
+
+def id_map(old: Tokenizer, new: Tokenizer, out: PathLike | None = None) -> dict[int, int]:
+    """For each old ID whose token the new tokenizer has too, its ID there.
+
+    out: also save it, as a JSON object.
+
+    >>> found = id_map(tokenizer, tokenizer.truncate(257), "ids.json")
+    >>> found[256], 257 in found
+    (256, False)
+    """
+    theirs, ours = (_identities(on_our_kernels(one, "a map of IDs")._model) for one in (old, new))
+    found = {token: ours[identity] for identity, token in theirs.items() if identity in ours}
+    if out is not None:
+        write_file(out, json.dumps(found) + "\n")
+    return found
+
+
+def _identities(model: Model) -> dict[tuple[bytes, bool, bool], int]:
+    """A special token is not the ordinary one that has its text."""
+    added, marked = set(model.added_ids), model.vocabulary.ends_word.tolist()
+    return {
+        (text, marked[token], token in added): token
+        for token, text in enumerate(model.vocabulary.tokens())
+        if text or marked[token]
+    }
+
+
+def transfer_embeddings(matrix: Any, old: Tokenizer, new: Tokenizer) -> np.ndarray:
+    """A row for each ID of `new`, from a matrix (or a bias) with one for each ID of `old`.
+
+    A token that both have keeps its row, and any other gets the mean of the rows of the old tokens
+    that spell it. Rows past the old size, which models often have as padding, are left out.
+
+    >>> rows = np.arange(257.0)[:, None]  # 'hug' is 'h' and 'ug', rows 104 and 256
+    >>> transfer_embeddings(rows, tokenizer.truncate(257), tokenizer)[256:].tolist()
+    [[256.0], [180.0]]
+    """
+    kept = id_map(old, new)
+    rows, model = _checked(matrix, old.vocab_size), new._model
+    moved = np.zeros((new.vocab_size, *rows.shape[1:]), rows.dtype)
+    gaps = np.flatnonzero(~model.used[: old.vocab_size] & ~old._model.used[: new.vocab_size])
+    moved[gaps], moved[list(kept.values())] = rows[gaps], rows[list(kept)]
+    others = np.setdiff1d(np.flatnonzero(model.used), list(kept.values()))
+    for token, parts in _spellings(old._model, model, others).items():
+        spelling = rows[parts] if len(parts) else rows[: old.vocab_size]  # its bytes are dropped
+        moved[token] = spelling.mean(axis=0, dtype=np.float64)
+    return moved
+
+
+def _checked(matrix: Any, size: int) -> np.ndarray:
+    try:
+        rows = np.asarray(matrix)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise BpeToolsError(
+            f"the matrix must be a NumPy array, such as weight.detach().float().numpy() ({error})"
+        ) from error
+    if "float" not in rows.dtype.name:  # bfloat16 is of no kind that NumPy knows
+        raise BpeToolsError(f"the matrix must hold floating-point numbers, not {rows.dtype}")
+    if not rows.ndim or len(rows) < size:
+        raise BpeToolsError(
+            f"the matrix has the shape {rows.shape}, but needs a row for each of the old "
+            f"tokenizer's {size:,} IDs"
+        )
+    return rows
+
+
+def _spellings(old: Model, new: Model, tokens: np.ndarray) -> dict[int, np.ndarray]:
+    """Each text as one piece: the old pattern might cut it where no real text is cut."""
+    found: dict[int, np.ndarray] = {}
+    marked, unmarked = new.vocabulary.ends_word[tokens], replace(old.alphabet, end_of_word=None)
+    for some, alphabet in ((tokens[marked], old.alphabet), (tokens[~marked], unmarked)):
+        if len(some):
+            text, offsets = new.vocabulary.gather(some)
+            words = NO_WORDS._replace(text=text, bounds=offsets.astype(np.int32))
+            encoded = encode_words(Engine(replace(old, alphabet=alphabet)), words)
+            found |= zip(some.tolist(), encoded, strict=True)
+    return found

@@ -1,0 +1,97 @@
+"""Merging on from the tokens of a base (Purason et al. 2025).
+
+The words start as the base encodes them, and the new merges rank after all of its own. Two tokens
+that stand side by side are also what their joint text encodes to, so each new token is reachable,
+and no two are spelled alike. For the same reason, a pair can spell an old token only if the base's
+merges never make that one.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bpetools.corpus.corpus import Corpus
+from bpetools.errors import BpeToolsError
+from bpetools.kernels.pairs import COUNT, leading_pair
+from bpetools.model.editing import with_more
+from bpetools.model.model import Model
+from bpetools.model.parts import token_symbols
+from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.tokenizer.measuring import encode_words
+from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.learner import Learner, Log, MergeRules
+
+Spelling = tuple[bytes, bool]  # a token's text, and whether it ends in the marker
+
+
+class Continuation(Log):
+    """Learners give every merge a number of its own, and the log turns those into IDs."""
+
+    def __init__(self, base: Tokenizer, rules: MergeRules, wanted: int) -> None:
+        if rules.tie_break != "lowest_id":
+            raise BpeToolsError("in extending, ties go to the lowest IDs, so give no tie_break")
+        self.start, model = base, base._model
+        self.spellings = list(zip(base.tokens(), model.vocabulary.ends_word.tolist(), strict=True))
+        self.ids = {spelling: token for token, spelling in enumerate(self.spellings)}
+        self.reusable = _reusable(model)
+        super().__init__(model.alphabet, rules, wanted + int(self.reusable.sum()), model.size)
+        self.spans = np.diff(token_symbols(model)[1]).astype(np.int32)
+
+    def spelled(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        encoded = encode_words(self.start._engine, corpus.words)
+        spans = self.spans[encoded.ids]
+        offsets = np.append(0, spans.cumsum())[encoded.offsets]
+        return encoded.ids.repeat(spans), offsets, encoded.lengths
+
+    def admits(self, left: int, right: int) -> bool:
+        token = self.ids.get(self._joined(left, right))
+        return token is None or bool(self.reusable[token])
+
+    def number(self, left: int, right: int) -> None:
+        """Give the token of the latest merge the next ID, unless it has one."""
+        token = self.ids.get(spelling := self._joined(left, right))
+        self.reused += token is not None
+        place = len(self.spellings)
+        self.public_ids[place] = place - self.reused if token is None else token
+        self.spellings.append(spelling)
+
+    def model(self, splitting: Pretokenizer, training: Mapping[str, Any]) -> Model:
+        base, results = self.start._model, self.public_ids[self.base : self.base + self.size]
+        new = [one for one in self.spellings[self.base :] if one not in self.ids]
+        tokens, ends_word = [text for text, _ in new], [marked for _, marked in new]
+        record = {**training, "smallest_size": base.size, "base_merges": len(base.merges)}
+        return replace(with_more(base, tokens, ends_word, self.merges(), results), training=record)
+
+    def _joined(self, left: int, right: int) -> Spelling:
+        return self.spellings[left][0] + self.spellings[right][0], self.spellings[right][1]
+
+
+def _reusable(model: Model) -> np.ndarray:
+    """The old tokens that a new merge may make. A pair that spells any other is passed over.
+
+    No merge makes an added token. A parent in an old merge would set that merge off. And where a
+    whole piece gives a token too, its count would not tell how often to undo the merge.
+    """
+    reusable = model.used & (not model.whole_words)
+    reusable[[*model.added_ids]] = reusable[model.merges] = False
+    return reusable
+
+
+class ContinuingLearner(Learner):
+    """Shows each pair to the log before it is merged."""
+
+    log: Continuation
+
+    def advance(self, stop: int) -> bool:
+        if self.done < self.log.size:
+            return super().advance(min(stop, self.log.size))
+        left, right, slot = leading_pair(self.index, self.policy, self.words.spans)
+        if slot >= 0 and not self.log.admits(left, right):
+            self.index.pairs[slot + COUNT] = 0
+            return True
+        before, going = self.done, super().advance(self.done + 1)
+        if self.done > before:
+            self.log.number(left, right)
+        return going
