@@ -11,6 +11,7 @@ from .pretokenize.functions import register_pretokenizer as register_pretokenize
 from .study.inputs.saving import count as count
 from .study.results.advice import advise as advise
 from .study.results.reading import Results as Results
+from .study.run.sampling import sample as sample
 from .study.run.search import search_mix as search_mix
 from .tokenizer.foreign import ForeignTokenizer as ForeignTokenizer
 from .tokenizer.loading import convert as convert

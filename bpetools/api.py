@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from bpetools import progress
@@ -11,12 +10,11 @@ from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.report import remove_report, write_report
 from bpetools.study.config.loading import load_study
+from bpetools.study.config.tokenizers import name_paths
 from bpetools.study.execution.runner import RunOptions
 from bpetools.study.results.reading import Results
 from bpetools.study.run.running import run_study
 from bpetools.tokenizer.protocol import AnyTokenizer
-
-_GENERIC_NAMES = ("tokenizer", "vocab", "merges")  # such a file is named for its folder
 
 
 def run(
@@ -100,23 +98,6 @@ def compare(
 
 def _read_with(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     return {**reading, **(files if isinstance(files, Mapping) else {"path": files})}
-
-
-def name_paths(paths: Iterable[PathLike]) -> dict[str, Any]:
-    """A short name for each file, or its whole path where two would be the same."""
-    given, names = list(paths), []
-    for path in given:
-        if not isinstance(path, str | os.PathLike):
-            raise BpeToolsError(
-                'tokenizers that are already loaded need names: pass {"name": tokenizer}'
-            )
-        file = Path(os.fspath(path).removeprefix("hf:"))
-        name = file.name if os.fspath(path).startswith("hf:") else file.name.rsplit(".", 1)[0]
-        names.append(file.absolute().parent.name if name in _GENERIC_NAMES else name)
-    return {
-        name if name and names.count(name) == 1 else os.fspath(path): path
-        for name, path in zip(names, given, strict=True)
-    }
 
 
 def _finish(report: bool, results: Results) -> None:

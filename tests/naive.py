@@ -147,3 +147,41 @@ def words_of(corpus):
     return [
         (corpus.ids[a:b].tolist(), int(w)) for (a, b), w in zip(spans, corpus.weights, strict=True)
     ]
+
+
+def extend(words, spellings, add, min_frequency=1, reusable=()):
+    """`words` are as the base encodes them, and `spellings` has each of its tokens by ID.
+
+    Returns (pair, result) for each new merge. Of the old tokens, only the `reusable` may be made.
+    """
+    spellings, made, size = list(spellings), [], len(spellings) + add
+    age = {token: token for token in range(len(spellings))}  # ties go to the oldest
+    while len(spellings) < size:
+        candidates = [
+            (-count, age[left], age[right], left, right)
+            for (left, right), count in count_pairs(words).items()
+            if count >= min_frequency
+            and (
+                (joined := spellings[left] + spellings[right]) not in spellings
+                or spellings.index(joined) in reusable
+            )
+        ]
+        if not candidates:
+            break
+        *_, left, right = min(candidates)
+        if (joined := spellings[left] + spellings[right]) not in spellings:
+            spellings.append(joined)
+        made.append(((left, right), token := spellings.index(joined)))
+        age[token], words = size + len(made), merge(words, (left, right), token)
+    return made
+
+
+def prune(counts, parents, remove):
+    """The tokens that go, in order. `parents` has the parts of each token that may."""
+    counts, parents, removed = list(counts), dict(parents), []
+    for _ in range(remove):
+        needed = {part for parts in parents.values() for part in parts}
+        removed.append(leaf := min(parents.keys() - needed, key=lambda one: (counts[one], -one)))
+        for part in parents.pop(leaf):
+            counts[part] += counts[leaf]
+    return removed

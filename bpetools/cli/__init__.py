@@ -21,8 +21,9 @@ from bpetools.plugins.origins import load_file
 from bpetools.version import __version__
 
 COMMANDS = (
-    "run", "init", "compare", "report", "diff", "advise", "search", "train", "count", "encode",
-    "decode", "convert", "inspect", "infer-mix", "trace", "data", "cache",
+    "run", "init", "compare", "report", "diff", "advise", "search", "sample", "train", "extend",
+    "prune", "count", "encode", "decode", "convert", "inspect", "infer-mix", "trace", "data",
+    "cache",
 )  # fmt: skip
 
 USER_ERROR = 2

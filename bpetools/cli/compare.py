@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _named(entries: list[str]) -> dict[str, str]:
     """Paths by name, from entries that are `NAME=PATH` or just a path."""
-    from bpetools.api import name_paths
+    from bpetools.study.config.tokenizers import name_paths
 
     given: dict[str, Any] = {
         entry: pair for entry in entries if (pair := flags.split_name(entry))[0] is not None

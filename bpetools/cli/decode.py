@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 import bpetools
+from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add
 from bpetools.cli.output import check_target
@@ -18,12 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         parser, "inputs IDS", "IDs, or files that encode wrote (default: standard input)", nargs="*"
     )
+    add(parser, "--dtype", "uint16 or uint32: the inputs are binary files of that type")
     add(parser, "--out FILE", "write the exact bytes here")
     flags.add_force(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from bpetools.tokenizer import id_files
+    from bpetools.tokenizer import id_files, shards
 
     check_target(args.out, args.force)
     tokenizer = bpetools.load(args.model, pretokenizer=args.pretokenizer)
@@ -32,6 +34,10 @@ def run(args: argparse.Namespace) -> None:
 
     def documents() -> Iterator[bytes]:
         """The text of each document, with a line feed between two."""
+        if args.dtype:  # a binary file does not say where a document ends
+            for path in text.resolve(inputs):
+                yield from map(tokenizer.decode_bytes, shards.read(path, args.dtype))
+            return
         found = (
             [id_files.parse(" ".join(inputs), "the IDs")]
             if typed
@@ -44,8 +50,8 @@ def run(args: argparse.Namespace) -> None:
         with writing(args.out) as file:
             file.writelines(documents())
     elif sys.stdout.isatty():
-        text = b"".join(documents()).decode(errors="backslashreplace")
-        for line in text.removesuffix("\n").split("\n"):
+        decoded = b"".join(documents()).decode(errors="backslashreplace")
+        for line in decoded.removesuffix("\n").split("\n"):
             print("\t".join(map(harmless, line.split("\t"))))
     else:
         sys.stdout.buffer.writelines(documents())

@@ -11,9 +11,9 @@ from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add, switch
 from bpetools.cli.output import IDS, check_target
-from bpetools.cli.terminal import near, show_table
-from bpetools.errors import BpeToolsError
-from bpetools.notices import warn_skipped
+from bpetools.cli.terminal import near, show, show_table
+from bpetools.errors import BpeToolsError, suggestion
+from bpetools.notices import warn, warn_skipped
 
 if TYPE_CHECKING:
     from bpetools.text.batch import Batch
@@ -30,11 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out FILE",
         ".npy: all IDs end to end; .parquet: a row per document; else a line per document",
     )
+    add(parser, "--append TOKEN", "a token, or its ID, to put after each document")
     switch(parser, "--allow-special", "turn special tokens in the text into their IDs")
     add(parser, "--dropout P", "BPE-dropout: skip merges with this probability", type=flags.share)
     add(parser, "--seed N", "for --dropout")
     flags.add_force(parser)
     flags.add_threads(parser)
+    group = parser.add_argument_group("binary files for training, with --out NAME.bin")
+    add(group, "--dtype", "uint16, uint32 or auto (the smaller that fits)")
+    add(group, "--layout", "flat (the default), or megatron: a .bin and its .idx")
+    add(group, "--shard-tokens N", "the most in a file; they are NAME-00000.bin and so on")
     flags.add_reading(parser)
 
 
@@ -43,6 +48,7 @@ class _Budget:
 
     def __init__(self, name: str) -> None:
         self.name, self.tokens, self.characters, self.bytes = name, 0, 0, 0
+        self.documents = 0
 
     def watch(self, batches: "Iterator[Batch]") -> "Iterator[Batch]":
         from bpetools.metrics.evaluation import count_characters
@@ -66,8 +72,10 @@ def run(args: argparse.Namespace) -> None:
     if args.text is not None and args.files:
         raise BpeToolsError("give files or --text, not both")
     options, files = text.ReadOptions(**flags.reading(args)), text.resolve_corpus(args.files or "-")
-    check_target(args.out, args.force, IDS, [args.model, *files])
+    binary = _is_binary(args)
+    check_target(args.out, args.force or binary, IDS, [args.model, *files])
     tokenizer, budgets = bpetools.load(args.model, pretokenizer=args.pretokenizer), list[_Budget]()
+    last = None if args.append is None else _token_named(tokenizer, args.append)
 
     def parts() -> "Iterator[tuple[str, Part]]":
         for number, path in enumerate(files):
@@ -77,10 +85,16 @@ def run(args: argparse.Namespace) -> None:
             seed = None if args.seed is None else args.seed + (number << 64)
             how = args.allow_special, args.dropout, seed, args.threads
             for part in tokenizer.encode_stream(budget.watch(batches), path, *how):
+                part = part if last is None else part.ended_by(last)
                 budget.tokens += len(part.ids)
+                budget.documents += len(part.offsets) - 1 - part.unfinished
                 yield budget.name, part
 
-    if args.out:
+    if binary:
+        written = _write_shards(args, tokenizer.vocab_size, files, (part for _, part in parts()))
+        documents = sum(one.documents for one in budgets)
+        show(f"Wrote {documents:,} document{'s' * (documents != 1)} {written}.")
+    elif args.out:
         id_files.write(args.out, parts())
     elif args.count:
         sum(1 for _ in parts())
@@ -88,6 +102,43 @@ def run(args: argparse.Namespace) -> None:
         id_files.write_lines(sys.stdout.buffer, parts())
     if args.count or args.out:
         _print_budgets(budgets)
+
+
+def _is_binary(args: argparse.Namespace) -> bool:
+    named = bool(args.out) and args.out.endswith(".bin")
+    if flags.given(args, "dtype", "layout", "shard_tokens") or (named and args.append is not None):
+        if not args.out:
+            raise BpeToolsError("binary files need a name: give --out NAME.bin")
+        return True
+    if named:
+        warn(args.out, "it gets the IDs as lines of text: for a binary file, give --dtype auto")
+    return False
+
+
+def _token_named(tokenizer: "bpetools.Tokenizer", name: str) -> int:
+    """Digits are an ID, even where they are a token's text too."""
+    if name.isascii() and name.isdigit():
+        tokenizer.token_bytes(int(name))
+        return int(name)
+    ids = {text: token for token, text in tokenizer.vocabulary().items()}
+    if (token := tokenizer.special_tokens.get(name, ids.get(os.fsencode(name)))) is None:
+        hint = suggestion(name, tokenizer.special_tokens)
+        raise BpeToolsError(f"--append: {name!r} is not one token of this tokenizer{hint}")
+    return token
+
+
+def _write_shards(
+    args: argparse.Namespace, vocab_size: int, inputs: list[str], parts: "Iterator[Part]"
+) -> str:
+    from bpetools.tokenizer import shards
+
+    settings = args.dtype or "auto", args.layout or "flat", args.shard_tokens
+    plan = shards.Shards.of(args.out, vocab_size, *settings)
+    for path in plan.existing():
+        check_target(str(path), args.force, None, [args.model, *inputs])
+    paths = [near(str(path)) for path in shards.write(plan, parts)]
+    where = " and ".join(paths) if len(paths) < 3 else f"{len(paths):,} files, from {paths[0]} on"
+    return f"as {plan.dtype} to {where}"
 
 
 def _print_budgets(budgets: list[_Budget]) -> None:

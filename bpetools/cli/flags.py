@@ -209,6 +209,6 @@ def add_results(parser: argparse.ArgumentParser, default: str) -> None:
     add_threads(parser)
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_model(parser: argparse.ArgumentParser, flag: str = "--pretokenizer") -> None:
     add(parser, "model MODEL", "a tokenizer in any supported format, or hf:org/name")
-    add(parser, "--pretokenizer NAME", "the pattern of a rank file that is not recognised")
+    add(parser, f"{flag} NAME", "the pattern of a rank file that is not recognised")

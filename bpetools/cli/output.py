@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from bpetools.errors import BpeToolsError
 
 MODEL = rb'\{\s*"format": "bpetools"'
+ID_MAP = rb'\{"[0-9]+": [0-9]+[,}]'
 COUNTS = rb"(?s)PAR1.*bpetools\.counts"
 IDS = rb"(?s)\x93NUMPY.{4}\{'descr': '<i4'|PAR1.*bpetools\.ids|[0-9 \n]*\Z"
 

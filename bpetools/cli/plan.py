@@ -25,7 +25,11 @@ def print_plan(study: Study, out: str | None) -> None:
             for run in runs
         ]
         show_table("Training runs", ("run", "pretokenizer", "digits", "algorithm"), rows)
-        show(f"Sizes: {', '.join(f'{size:,}' for size in runs[0].sizes)}\n")
+        for sizes, run in {tuple(run.sizes): run for run in runs}.items():
+            whose = (
+                "" if all(one.sizes == run.sizes for one in runs) else f" of runs like {run.name}"
+            )
+            show(f"Sizes{whose}: {', '.join(f'{size:,}' for size in sizes)}\n")
     if config.evaluate.texts:
         _show_inputs("Texts", config.evaluate.texts, previews.texts, {})
     if parallel := study.parallel:

@@ -94,9 +94,7 @@ class Corpus:
         with gathering():
             files, usual = text.resolve_corpus(paths), splitting_like(like)
             steps = pretokenizer, digits, normalizer, special_tokens, prefix_space
-            splitter = (
-                splitting_of(usual, *steps) if usual else store.pretokenizer_for(files, *steps)
-            )
+            splitter = store.pretokenizer_for(files, *steps, usual)
             kind = alphabet_of(like, alphabet, end_of_word)
             corpus = count_files(files, options, kind, threads, splitter)
             warn_skipped(name_of(files), corpus.skipped)

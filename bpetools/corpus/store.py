@@ -148,9 +148,10 @@ def pretokenizer_for(
     normalizer: str | None,
     special_tokens: Iterable[str],
     prefix_space: bool | None,
+    usual: Pretokenizer | None = None,
 ) -> Pretokenizer:
-    """The settings given; if none are, those of saved counts, or else the defaults."""
+    """The settings given, over the `usual`. With neither, those of saved counts or the defaults."""
     given = pattern is not None or digits or normalizer or special_tokens or prefix_space
-    if not given and (saved := describe(files[0])):
+    if not given and not usual and (saved := describe(files[0])):
         return saved.pretokenizer
-    return splitting_of(None, pattern, digits or None, normalizer, special_tokens, prefix_space)
+    return splitting_of(usual, pattern, digits or None, normalizer, special_tokens, prefix_space)

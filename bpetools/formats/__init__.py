@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike, names_folder, writing
-from bpetools.formats import gpt2, hf, native, subword_nmt, tiktoken
+from bpetools.formats import gpt2, hf, native, subword_nmt, tiktoken, transformers
 from bpetools.formats.libraries import is_sentencepiece
 from bpetools.formats.published import as_published
 from bpetools.formats.stored import Given, Stored, Unsupported, about
@@ -26,6 +26,7 @@ class Format(NamedTuple):
 FORMATS = {
     "bpetools": Format(native.claims, native.read, native.write, "model.json"),
     "hf": Format(hf.claims, hf.read, hf.write, "tokenizer.json"),
+    "transformers": Format(hf.claims, hf.read, transformers.write, ""),
     "tiktoken": Format(tiktoken.claims, tiktoken.read, tiktoken.write, "ranks.tiktoken"),
     "gpt2": Format(gpt2.claims, gpt2.read, gpt2.write, ""),
     "subword-nmt": Format(subword_nmt.claims, subword_nmt.read, subword_nmt.write, "codes.txt"),
@@ -66,9 +67,14 @@ def _check_given(model: Model, given: Given) -> None:
         raise BpeToolsError("it holds its own special tokens, so give none")
 
 
-def write_model(model: Model, path: PathLike, format: str) -> None:
+def write_model(model: Model, path: PathLike, format: str, **roles: str | None) -> None:
     """Write a tokenizer so that the format's own tools give its IDs, or else write nothing."""
     check_choice("format", format, FORMATS)
+    if named := {role: text for role, text in roles.items() if text is not None}:
+        with about(os.fspath(path)):
+            if format != "transformers":
+                raise BpeToolsError(f"only the transformers format takes {' or '.join(named)}")
+            model = transformers.with_roles(model, named, os.fspath(path))
     name = FORMATS[format].file_name
     if name and os.path.isdir(path) and not names_folder(path):
         raise BpeToolsError(

@@ -26,6 +26,7 @@ _COMPANIONS = (
     "config.json",
     "tokens_map.json",
     "added_tokens.json",
+    ".id_map.json",
 )
 
 
@@ -60,7 +61,11 @@ def main_file(path: PathLike, format: str | None) -> Stored:
 
 
 def _usual_file(find: Lookup, format: str | None) -> Stored | None:
-    names = [name for name, own in _NAMES.items() if format in (None, own)]
+    names = [
+        name
+        for name, own in _NAMES.items()
+        if format in (None, own) or (format, own) == ("transformers", "hf")
+    ]
     return next(filter(None, map(find, names)), None)
 
 

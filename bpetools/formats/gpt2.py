@@ -15,6 +15,7 @@ import numpy as np
 from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.formats import hf, spelling
 from bpetools.formats.fitting import distinct_merges, refuse
+from bpetools.formats.hf_settings import read_settings, take_added
 from bpetools.formats.hf_steps import read_added
 from bpetools.formats.hf_wrapping import roberta_wrapping
 from bpetools.formats.published import as_published
@@ -95,7 +96,9 @@ def read(file: Stored, given: Given) -> Model:
     if not given.pretokenizer:
         _warn_if_split_otherwise([tokens[token] for token in results.tolist()], ids, vocab.name)
     wraps = _AS_ROBERTA.fullmatch(kind) and {"<s>", "</s>"} <= ids.keys()
-    return replace(model, post_processor=roberta_wrapping(prefix_space)) if wraps else model
+    take_added(settings := read_settings(file))
+    wrapping = roberta_wrapping(prefix_space) if wraps else None
+    return replace(model, post_processor=wrapping, transformers=settings)
 
 
 def _whole_tokenizer(file: Stored, ids: dict[str, int], pairs: np.ndarray) -> Model | None:

@@ -9,8 +9,9 @@ from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.formats import hf_steps, spelling
 from bpetools.formats.fitting import distinct_merges, refuse
+from bpetools.formats.hf_settings import read_settings, take_added
 from bpetools.formats.hf_steps import Json
-from bpetools.formats.hf_wrapping import read_wrapping, write_wrapping
+from bpetools.formats.hf_wrapping import write_wrapping
 from bpetools.formats.stored import Given, Stored, Unsupported, field
 from bpetools.kernels.symbols import ABSENT
 from bpetools.model.model import Model, Vocabulary, listed_model
@@ -47,7 +48,11 @@ def read(file: Stored, given: Given) -> Model:
     bpe = _bpe_of(document)
     ids = field(bpe, "vocab", dict)
     names = spelling.names_by_id(ids)
+    # Under any other name, the file is not that of the folder's settings.
+    settings = read_settings(file, document) if file.file_name == "tokenizer.json" else None
     entries = field(document, "added_tokens", list, [])
+    listed = {field(entry, "content", str) for entry in entries}
+    entries = entries + [entry for entry in take_added(settings) if entry["content"] not in listed]
     added = {token.text: token for token in map(hf_steps.read_added, entries)}
     pretokenizer, byte_level = hf_steps.read_steps(document, tuple(added.values()))
     pairs, results = spelling.merge_ids(field(bpe, "merges", list), ids)
@@ -79,7 +84,8 @@ def read(file: Stored, given: Given) -> Model:
     for key in ("unk_token", "byte_fallback"):
         if bpe.get(key) and model.dropped_bytes.translate(None, _NEVER_IN_UTF8):
             raise Unsupported(f"{key} for the bytes that a vocabulary lacks is not implemented")
-    return replace(model, post_processor=read_wrapping(document.get("post_processor")))
+    wrapping = field(document, "post_processor", dict, None)
+    return replace(model, post_processor=wrapping, transformers=settings)
 
 
 def _bpe_of(document: Json) -> Json:

@@ -12,14 +12,6 @@ from bpetools.errors import BpeToolsError
 Json = dict[str, Any]
 
 
-def read_wrapping(step: Any) -> Json | None:
-    """The post-processor, unless all that it does is to trim offsets."""
-    if not isinstance(step, dict) or step.get("type") == "ByteLevel":
-        return None
-    steps = step.get("processors")
-    return None if isinstance(steps, list) and not any(map(read_wrapping, steps)) else step
-
-
 def roberta_wrapping(prefix_space: bool) -> Json:
     flags = {"trim_offsets": True, "add_prefix_space": prefix_space}
     return {"type": "RobertaProcessing", "sep": ["</s>", 2], "cls": ["<s>", 0]} | flags

@@ -40,7 +40,7 @@ def repository(name: str, main_names: Collection[str]) -> Lookup:
                 ) from error
             # The cache also remembers which files a repository does not have.
             known = hub.try_to_load_from_cache(repo, file_name, revision=revision or None)
-            if not known and file_name == "tokenizer.json":
+            if not known and file_name in ("tokenizer.json", "tokenizer_config.json"):
                 message = "the Hub cannot be reached, so only the files in its cache are read"
                 warn(name, message, "tokenizer")
             return None

@@ -84,7 +84,9 @@ class Sizes:
         if self.extended:  # some merges make an old token, and a size ends with its last new one
             highest = np.append(self.smallest - 1, self.model.results[self.first :])
             found = np.maximum.accumulate(highest).searchsorted(np.subtract(sizes, 1))
-            return np.minimum(self.first + found, len(self.model.results))
+            return np.where(
+                np.less(sizes, self.model.size), self.first + found, len(self.model.results)
+            )
         ends = np.append(self.ordinary, self.model.size)
         return self.model.results.searchsorted(
             ends.take(np.subtract(sizes, len(self.added)), mode="clip")
@@ -112,6 +114,7 @@ class Sizes:
         for size, first in zip(sizes[::-1], self.merges_at(sizes)[::-1], strict=True):
             for row in np.atleast_2d(counts):
                 hand_down(row, self.model.merges[first:end].ravel(), self.model.results[first:end])
+            counts[..., self.model.results[first:end]] = 0  # it matters for those of a base
             found.append(counts.take(self.kept(size), axis=-1))
             end = first
         return found[::-1]

@@ -47,6 +47,12 @@ class Part(NamedTuple):
     offsets: np.ndarray  # how many tokens come before each text, and the end
     unfinished: bool  # the last text goes on in the next part
 
+    def ended_by(self, token: int) -> "Part":
+        """With a token after each text that ends here."""
+        ends = self.offsets[1 : len(self.offsets) - self.unfinished]
+        added = np.minimum(np.arange(len(self.offsets)), len(ends))
+        return Part(np.insert(self.ids, ends, token), self.offsets + added, self.unfinished)
+
 
 class Collector:
     """Joins numbered parts that threads finish in any order.

@@ -65,8 +65,17 @@ def load_any(path: PathLike, *, pretokenizer: str | None = None) -> Tokenizer | 
             return ForeignTokenizer(SentencePiece(file.data) if binary else HuggingFace(file.text))
 
 
-def convert(source: PathLike, target: PathLike, format: str, **load_arguments: Any) -> None:
-    """Load a tokenizer, and save it in another format.
+def convert(
+    source: PathLike,
+    target: PathLike,
+    format: str,
+    *,
+    bos: str | None = None,
+    eos: str | None = None,
+    pad: str | None = None,
+    **load_arguments: Any,
+) -> None:
+    """Load a tokenizer, and save it in another format. The keywords are those of `save` and `load`.
 
     >>> tokenizer.save("model.json")
     >>> convert("model.json", "ranks.tiktoken", "tiktoken")
@@ -74,4 +83,4 @@ def convert(source: PathLike, target: PathLike, format: str, **load_arguments: A
     'aHVn 257'
     """
     check_choice("format", format, FORMATS)
-    load(source, **load_arguments).save(target, format)
+    load(source, **load_arguments).save(target, format, bos=bos, eos=eos, pad=pad)

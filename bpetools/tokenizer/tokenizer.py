@@ -287,14 +287,24 @@ class Tokenizer(AnyTokenizer):
         """
         return Tokenizer(self.sizes.truncated(check_integer("vocab_size", vocab_size, 1)))
 
-    def save(self, path: PathLike, format: str = "bpetools") -> None:
-        """Write the tokenizer as `bpetools` JSON, `hf`, `tiktoken`, `gpt2` or `subword-nmt`.
+    def save(
+        self,
+        path: PathLike,
+        format: str = "bpetools",
+        *,
+        bos: str | None = None,
+        eos: str | None = None,
+        pad: str | None = None,
+    ) -> None:
+        """Write it as `bpetools` JSON, `hf`, `transformers`, `tiktoken`, `gpt2` or `subword-nmt`.
+
+        bos, eos, pad: for `transformers`, the special tokens that have these roles.
 
         >>> tokenizer.save("model.json")
         >>> bpetools.load("model.json") == tokenizer
         True
         """
-        write_model(self._model, path, format)
+        write_model(self._model, path, format, bos=bos, eos=eos, pad=pad)
 
     def encode_stream(
         self,

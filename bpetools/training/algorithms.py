@@ -32,8 +32,12 @@ class Algorithm(Component):
     def needs_development(self) -> bool:
         return DEVELOPMENT in inspect.signature(self.function).parameters
 
+    @property
+    def extends(self) -> bool:
+        return BASE in inspect.signature(self.function).parameters
+
     def check_extends(self) -> None:
-        if BASE not in inspect.signature(self.function).parameters:
+        if not self.extends:
             raise BpeToolsError(f'the algorithm "{self.name}" cannot extend a tokenizer')
 
     @property

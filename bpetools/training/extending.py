@@ -66,9 +66,9 @@ def _splitting_meant(base: Tokenizer, corpus: Corpus) -> Pretokenizer:
     """Another pattern changes every text's tokens, so it must have been asked for beside `like`."""
     meant = base.splitting
     if isinstance(corpus, Corpus) and corpus.like and corpus.like.splits_as(meant):
-        meant = replace(meant, patterns=corpus.splitting.patterns, digits=corpus.splitting.digits)
-        if corpus.splitting.added != corpus.like.added:  # they stand for all its added tokens
-            corpus = replace(corpus, splitting=replace(corpus.splitting, added=meant.added))
+        own = corpus.splitting
+        added = meant.added if own.added == corpus.like.added else own.added
+        meant = replace(meant, patterns=own.patterns, digits=own.digits, added=added)
     check_split(corpus, meant)
     return meant
 

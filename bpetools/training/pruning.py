@@ -44,22 +44,27 @@ def pruned_sizes(base: Tokenizer, corpus: Corpus, sizes: Sequence[int]) -> list[
     return [Tokenizer(_without(model, order[: max(present - size, 0)], size)) for size in sizes]
 
 
-def check_prunable(base: Tokenizer, size: int) -> None:
+def check_prunable(base: Tokenizer, size: int, what: str | None = None) -> None:
     if size > base.vocab_size:
         raise BpeToolsError(
             f"vocab_size {size:,} is above the base's {base.vocab_size:,}: extend it instead"
         )
     if size < (least := int(_staying(base._model).sum())):
-        added = len(base.splitting.added)
         raise BpeToolsError(
-            f"vocab_size {size:,} is too small: {least:,} tokens must stay, the alphabet's "
-            f"{least - added:,} and {added:,} special or added ones"
+            f"{what or f'vocab_size {size:,}'} is too small: {least:,} tokens must stay, for the "
+            f"alphabet and the {len(base.splitting.added):,} special or added ones"
         )
 
 
 def _staying(model: Model) -> np.ndarray:
+    """The alphabet, the added tokens, and the parts of any of those that merges make too."""
     staying = np.isin(np.arange(model.size), [*model.byte_ids, *model.added_ids])
     staying[256 : len(model.alphabet)] = True
+    needed = np.intersect1d(model.added_ids, model.results).astype(int).tolist()
+    parts = token_parts(model) if needed else []
+    while needed:
+        needed = [part for token in needed for part in parts[token] if not staying[part]]
+        staying[needed] = True
     return staying
 
 

@@ -18,6 +18,7 @@ from bpetools.notices import Notice, gathering
 from bpetools.study.config import sections
 from bpetools.study.config.sections import Config
 from bpetools.study.config.sweep import sweep_with_options
+from bpetools.study.config.tokenizers import Base, Baseline
 from bpetools.study.config.validation import Context
 from bpetools.text import ParallelSet, is_url, locate
 
@@ -138,7 +139,7 @@ def _override(written: dict[str, Any], key: str, value: Any) -> None:
     _check_depth(key, "overrides")
     *tables, last = [part.strip('"') for part in re.findall(r'"[^"]*"|[^.]+', key)] or [key]
     for depth, name in enumerate(tables):
-        if isinstance(written.get(name), str | list) and tables[0] != "sweep":
+        if isinstance(written.get(name), str | list) and (tables[0] != "sweep" or name == "base"):
             written[name] = {"path": written[name]}
         written = written.setdefault(name, {})
         if not isinstance(written, dict):
@@ -175,11 +176,12 @@ def _keys_at(place: tuple[Any, ...]) -> list[str]:
         ("sources",): sections.Source,
         ("mixes",): sections.Mix,
         ("sweep",): sweep_with_options(),
+        ("sweep", "base"): Base,
         ("evaluate",): sections.Evaluate,
         ("evaluate", "parallel"): sections.ParallelFiles,
         ("evaluate", "development"): sections.ParallelFiles,
         ("evaluate", "texts"): sections.MeasuredText,
-        ("evaluate", "baselines"): sections.Baseline,
+        ("evaluate", "baselines"): Baseline,
     }
-    known = place[:2] if place[:1] == ("evaluate",) else place[:1]
+    known = place[:2] if place[:1] in [("evaluate",), ("sweep",)] else place[:1]
     return list(tables.get(known, sections.Files).model_fields)

@@ -1,5 +1,6 @@
 """From a config to the training runs that it needs."""
 
+import functools
 import itertools
 import math
 from typing import Any, NamedTuple
@@ -9,16 +10,18 @@ from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError
 from bpetools.plugins.components import Component
 from bpetools.pretokenize.pretokenizer import Pretokenizer, is_name
+from bpetools.study.config import adapting
 from bpetools.study.config.loading import Study
 from bpetools.study.config.sections import Config, Mix
-from bpetools.study.config.sweep import option_keys
+from bpetools.study.config.sweep import Sweep, option_keys
 from bpetools.text.quantities import written_bytes
+from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import Algorithm
 from bpetools.training.options import SCALARS
 
 NATURAL = "natural"
 
-_NAMED_BY_VALUE = ("pretokenizer", "digits", "algorithm", "alphabet")
+_NAMED_BY_VALUE = ("base", "pretokenizer", "digits", "algorithm", "alphabet")
 
 
 class Run(NamedTuple):
@@ -30,6 +33,7 @@ class Run(NamedTuple):
     sizes: list[int]
     pretokenizer: Pretokenizer
     family: str  # the name without the seed
+    base: Tokenizer | None = None  # to adapt; it splits as the run does
 
     def tokenizer_name(self, size: int) -> str:
         return f"{self.name}-{size}"
@@ -38,6 +42,11 @@ class Run(NamedTuple):
     def budget(self) -> int | None:
         """The bytes that its sources are sampled to. Without one, they are reweighted."""
         return self.settings["budget"]
+
+    @property
+    def first_size(self) -> int:
+        """From here up it trains. Any smaller size is pruned from the base."""
+        return self.base.vocab_size - self.settings["prune"] if self.base else 0
 
     @property
     def alphabet(self) -> Alphabet:
@@ -50,6 +59,10 @@ class Run(NamedTuple):
     @property
     def options(self) -> dict[str, Any]:
         return {key: self.settings[key] for key in self.algorithm.options}
+
+    @property
+    def nested(self) -> bool:
+        return self.algorithm.is_nested(self.options)
 
     @property
     def splittings(self) -> list[Pretokenizer]:
@@ -66,46 +79,72 @@ def mixes_of(config: Config) -> dict[str, Mix]:
 
 
 def plan_runs(study: Study) -> list[Run]:
-    sweep, mixes = study.config.sweep, mixes_of(study.config)
-    if sweep is None or not study.config.sources:
+    if study.config.sweep is None or not study.config.sources:
         return []
-    algorithms = {name: Algorithm.named(name).options for name in sweep.algorithm}
-    optional = set(option_keys())
-    taken = {key for options in algorithms.values() for key in options}
-    written = sweep.model_dump(exclude=optional - taken | {"vocab_size", "special_tokens"})
-    written["end_of_word"] = written.pop("end_of_word")  # it comes last in a name
-    axes, sizes = {key: one or [None] for key, one in written.items()}, sorted(sweep.vocab_size)
-    cells = len(mixes) * len(sizes) * math.prod(map(len, axes.values()))
-    if cells > limits.GRID_SIZE:
+    try:
+        runs = _runs(study.config, study.config.sweep)
+    except BpeToolsError as error:
+        key = str(error).partition(":")[0]
         raise BpeToolsError(
-            f"{study.name}: sweep: the grid has {cells:,} tokenizers, more than the limit of "
-            f"{limits.GRID_SIZE:,}; split it into several studies"
-        )
-    if sizes[0] < 256 + len(sweep.special_tokens):
+            f"{study.name}: sweep{'.' if key in Sweep.model_fields else ': '}{error}"
+        ) from error
+    _check_names(study, runs)
+    return runs
+
+
+def _runs(config: Config, sweep: Sweep) -> list[Run]:
+    mixes, bases, runs = mixes_of(config), adapting.bases_of(config), dict[Any, Run]()
+    axes, asked = _axes(sweep, list(bases)), sweep.vocab_size or sweep.add or []
+    if (cells := len(mixes) * len(asked) * math.prod(map(len, axes.values()))) > limits.GRID_SIZE:
         raise BpeToolsError(
-            f"{study.name}: sweep.vocab_size: {sizes[0]} leaves no room for the special tokens"
+            f"the grid has {cells:,} tokenizers, more than the limit of {limits.GRID_SIZE:,}; "
+            "split it into several studies"
         )
-    runs: dict[tuple[Any, ...], Run] = {}
+    starts = functools.cache(lambda name, *steps: adapting.start_of(bases[name], sweep, *steps))
     for mix, *values in itertools.product(mixes, *axes.values()):
-        settings = dict(zip(axes, values, strict=True))
-        options = algorithms[settings["algorithm"]]
-        unused = optional.intersection(axes) - set(options)
-        settings |= dict.fromkeys(unused)
-        for key, option in options.items():
-            if settings[key] is None and type(option.default) in SCALARS:
-                settings[key] = option.default
-        settings["budget"] = settings["budget"] or mixes[mix].budget
-        if settings["budget"] is None and "seed" not in options:
-            settings["seed"], unused = axes["seed"][0], unused | {"seed"}
-        varied = [key for key in axes if len(axes[key]) > 1 and key not in unused]
-        labels = {key: _label(key, settings[key], axes[key]) for key in varied}
+        settings, labels = _settled(dict(zip(axes, values, strict=True)), axes, mixes[mix])
         family = "-".join([mix, *(label for key, label in labels.items() if key != "seed")])
         name = f"{family}-{labels['seed']}" if "seed" in labels else family
-        steps = settings["pretokenizer"], settings["digits"], settings["normalizer"]
-        run = Run(name, mix, settings, sizes, Pretokenizer.of(*steps, sweep.special_tokens), family)
+        steps, start = (settings["pretokenizer"], settings["digits"]), None
+        if bases:
+            start = starts(settings["base"], *steps)
+            settings |= adapting.inherited(start, settings)
+            sizes = adapting.sizes_of(bases[settings["base"]], start, sweep, settings)
+            splitting = start.splitting
+        else:
+            splitting = Pretokenizer.of(*steps, settings["normalizer"], sweep.special_tokens)
+            if (sizes := sorted(asked))[0] < 256 + len(sweep.special_tokens):
+                raise BpeToolsError(f"vocab_size: {sizes[0]} leaves no room for the special tokens")
+        run = Run(name, mix, settings, sizes, splitting, family, start)
         runs.setdefault((mix, *settings.values()), run)
-    _check_names(study, list(runs.values()))
     return list(runs.values())
+
+
+def _axes(sweep: Sweep, bases: list[str]) -> dict[str, list[Any]]:
+    taken = {key for name in sweep.algorithm for key in Algorithm.named(name).options}
+    others = {"base", "prune", "add", "vocab_size", "special_tokens"}
+    written = sweep.model_dump(exclude=set(option_keys()) - taken | others)
+    written["end_of_word"] = written.pop("end_of_word")  # it comes last in a name
+    if bases:
+        written = {"base": bases, "prune": sweep.prune or [0], **written}
+    return {key: values or [None] for key, values in written.items()}
+
+
+def _settled(
+    settings: dict[str, Any], axes: dict[str, list[Any]], mix: Mix
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """A point of the grid with only what applies to it, and the parts of its name."""
+    options = Algorithm.named(settings["algorithm"]).options
+    unused = set(option_keys()).intersection(axes) - set(options)
+    settings |= dict.fromkeys(unused)
+    for key, option in options.items():
+        if settings[key] is None and type(option.default) in SCALARS:
+            settings[key] = option.default
+    settings["budget"] = settings["budget"] or mix.budget
+    if settings["budget"] is None and "seed" not in options:
+        settings["seed"], unused = axes["seed"][0], unused | {"seed"}
+    varied = [key for key in axes if len(axes[key]) > 1 and key not in unused]
+    return settings, {key: _label(key, settings[key], axes[key]) for key in varied}
 
 
 def _label(key: str, value: Any, values: list[Any]) -> str:
@@ -119,7 +158,7 @@ def _label(key: str, value: Any, values: list[Any]) -> str:
 
 
 def _check_names(study: Study, runs: list[Run]) -> None:
-    seen = set(study.config.evaluate.baselines)
+    seen = {*study.config.evaluate.baselines, *adapting.bases_of(study.config)}
     for name in (run.tokenizer_name(size) for run in runs for size in run.sizes):
         if name in seen:
             raise BpeToolsError(

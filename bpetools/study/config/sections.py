@@ -18,7 +18,8 @@ from bpetools.metrics.metric import FROM_DOCUMENTS, Metric
 from bpetools.metrics.premiums import choose_reference
 from bpetools.metrics.sequence import CONTEXT_LENGTH
 from bpetools.study.config import validation as checks
-from bpetools.study.config.sweep import PatternName, Sweep, sweep_with_options
+from bpetools.study.config.sweep import Sweep, sweep_with_options
+from bpetools.study.config.tokenizers import Baseline
 from bpetools.study.config.validation import Name, Section, Size, collected, context_of
 from bpetools.text import ParallelSet, locate, packaged
 from bpetools.text.morphemes import morpheme_files
@@ -193,26 +194,6 @@ class Mix(Section):
         if self.shares is not None and self.temperature is not None:
             raise BpeToolsError("give shares or a temperature, not both")
         return self
-
-
-class Baseline(Section):
-    path: str
-    pretokenizer: PatternName | None = None
-    vocab_size: checks.Positive | None = None
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
-
-    @field_validator("path")
-    @classmethod
-    @collected
-    def _located(cls, path: str, info: ValidationInfo) -> str:
-        if path.startswith("hf:") and not path.startswith("hf://"):
-            return path
-        text.resolve(path, context_of(info).base)
-        return locate(path, context_of(info).base)
 
 
 def read_set(

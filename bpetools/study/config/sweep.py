@@ -10,28 +10,40 @@ from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.metric import ALL_KEYS, Metric
 from bpetools.pretokenize.patterns import DEFAULT_PATTERN, DIGIT_POLICIES
-from bpetools.pretokenize.pretokenizer import Pretokenizer, normalizers_named, pattern_named
+from bpetools.pretokenize.pretokenizer import Pretokenizer, normalizers_named
 from bpetools.study.config import validation as checks
+from bpetools.study.config.tokenizers import Base, PatternName
 from bpetools.study.config.validation import Axis, Count, Positive, collected, one_of, passing
 from bpetools.training.algorithms import Algorithm
 from bpetools.training.learner import TIE_BREAKS
 from bpetools.training.options import MERGING, SCALARS
 
-PatternName = Annotated[str, AfterValidator(collected(pattern_named))]
 Digits = Annotated[str, one_of("digit policy", DIGIT_POLICIES)]
 Marker = Annotated[str, passing(lambda marker: Alphabet(end_of_word=marker))]
 Specials = Annotated[list[str], passing(lambda tokens: Pretokenizer.of(special_tokens=tokens))]
+VocabSize = Annotated[Count, Field(ge=256, le=limits.VOCAB_SIZE)]
+
+# Under a base, these are the base's own.
+_USUAL = {
+    "pretokenizer": DEFAULT_PATTERN,
+    "digits": "pattern",
+    "normalizer": "none",
+    "alphabet": "bytes",
+}
 
 
 class Sweep(checks.Section):
-    vocab_size: Annotated[list[Annotated[Count, Field(ge=256, le=limits.VOCAB_SIZE)]], *Axis]
-    pretokenizer: Annotated[list[PatternName], *Axis] = [DEFAULT_PATTERN]
-    digits: Annotated[list[Digits], *Axis] = ["pattern"]
+    base: Annotated[list[Base], *Axis] | None = None
+    prune: Annotated[list[Count], *Axis] | None = None
+    add: Annotated[list[Count], *Axis] | None = None
+    vocab_size: Annotated[list[VocabSize], *Axis] | None = Field(None, validate_default=True)
+    pretokenizer: Annotated[list[PatternName], *Axis] | None = None
+    digits: Annotated[list[Digits], *Axis] | None = None
     algorithm: Annotated[list[Annotated[str, passing(Algorithm.named)]], *Axis] = ["bpe"]
     budget: Annotated[list[checks.Size], *Axis] | None = None
     seed: Annotated[list[Count], *Axis] = [0]
-    normalizer: Annotated[list[Annotated[str, passing(normalizers_named)]], *Axis] = ["none"]
-    alphabet: Annotated[list[Annotated[str, passing(Alphabet)]], *Axis] = ["bytes"]
+    normalizer: Annotated[list[Annotated[str, passing(normalizers_named)]], *Axis] | None = None
+    alphabet: Annotated[list[Annotated[str, passing(Alphabet)]], *Axis] | None = None
     min_frequency: Annotated[list[Count], *Axis] | None = None
     tie_break: Annotated[list[Annotated[str, one_of("tie_break", TIE_BREAKS)]], *Axis] | None = None
     min_count: Annotated[list[Positive], *Axis] = [1]
@@ -39,12 +51,33 @@ class Sweep(checks.Section):
     end_of_word: Annotated[list[Marker], *Axis] | None = None
     special_tokens: Annotated[Specials, BeforeValidator(checks.as_list)] = []
 
+    @field_validator("prune", "add")
+    @classmethod
+    @collected
+    def _of_a_base(cls, counts: list[int], info: ValidationInfo) -> list[int]:
+        if "base" not in checks.context_of(info).section("sweep"):
+            raise BpeToolsError("it needs a tokenizer to start from: set sweep.base")
+        return counts
+
+    @field_validator("vocab_size")
+    @classmethod
+    @collected
+    def _one_way(cls, sizes: list[int] | None, info: ValidationInfo) -> list[int] | None:
+        given = checks.context_of(info).section("sweep")
+        if sizes and "add" in given:
+            raise BpeToolsError("give this or add, not both")
+        if not sizes and "add" not in given:
+            raise BpeToolsError("this key is required" + ", or else add" * ("base" in given))
+        return sizes
+
     @field_validator("algorithm")
     @classmethod
     @collected
     def _possible(cls, names: list[str], info: ValidationInfo) -> list[str]:
         lists = checks.context_of(info).entries("sources", "wordfreq")
         for one in map(Algorithm.named, names):
+            if "base" in checks.context_of(info).section("sweep"):
+                one.check_extends()
             if one.needs_development:
                 checks.need_parallel(info, one.name)
             if one.resplits and lists:
@@ -84,6 +117,8 @@ class Sweep(checks.Section):
     @collected
     def _with_defaults(self) -> Self:
         """Those that the algorithms agree on, so that the resolved config records them."""
+        for name, usual in () if self.base else _USUAL.items():
+            setattr(self, name, getattr(self, name) or [usual])
         chosen = list(map(Algorithm.named, self.algorithm))
         for one in chosen:
             one.check(name for name in one.options if getattr(self, name) is not None)

@@ -205,8 +205,10 @@ def in_surveys(
     if differing:
         message = (
             "evaluation and training text differ in Unicode normal form; the share of words not in "
-            f'NFC is, for {_some(differing)}. Set sweep.normalizer = "nfc" to even that out'
+            f"NFC is, for {_some(differing)}"
         )
+        if not any(run.base for run in runs):
+            message += '. Set sweep.normalizer = "nfc" to even that out'
         yield warning("normal form", message)
 
 

@@ -1,13 +1,14 @@
 """Counting files into one Parquet file of word counts, without ever holding all the words."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bpetools import text
 from bpetools.corpus import store
-from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.batches import name_of
 from bpetools.corpus.corpus import Corpus, load_counts
+from bpetools.corpus.settings import alphabet_of, splitting_like
 from bpetools.corpus.tally import check_fits
 from bpetools.corpus.words import Words
 from bpetools.errors import BpeToolsError
@@ -38,6 +39,7 @@ def count(
     normalizer: str | None = None,
     prefix_space: bool = False,
     special_tokens: Iterable[str] = (),
+    like: Any = None,
     min_count: int = 1,
     threads: int | None = None,
     memory_limit: int | str | None = None,
@@ -56,9 +58,8 @@ def count(
     options = ReadOptions.of(reading)
     with gathering():
         files = text.resolve_corpus(paths)
-        splitter = store.pretokenizer_for(
-            files, pretokenizer, digits, normalizer, special_tokens, prefix_space
-        )
+        steps = pretokenizer, digits, normalizer, special_tokens, prefix_space or None
+        splitter = store.pretokenizer_for(files, *steps, splitting_like(like))
         run_options = RunOptions(executor, work, threads, memory_limit)
         return _save(files, options, splitter, min_count, run_options, out)
 
@@ -91,7 +92,8 @@ def corpus_within(
     paths: list[str], limits: RunOptions, min_count: int, resplits: Iterable[str], **settings: Any
 ) -> Corpus:
     """As `Corpus.from_files`, but counted on disk, and loaded only if training on it would fit."""
-    kind = Alphabet(settings.pop("alphabet", "bytes"), "", settings.pop("end_of_word", None))
+    usual = splitting_like(like := settings.pop("like", None))
+    kind = alphabet_of(like, settings.pop("alphabet", None), settings.pop("end_of_word", None))
 
     def counted(splitter: Pretokenizer, least: int = 1) -> Corpus:
         with temporary_folder() as folder:
@@ -101,12 +103,13 @@ def corpus_within(
             corpus = load_counts(path, kind, splitter)
         if not len(corpus):
             raise BpeToolsError(f"{name_of(files)}: no word is left to train on: lower min_count")
-        return corpus
+        return replace(corpus, like=usual)
 
     with gathering():
         files = text.resolve_corpus(paths)
         steps = "pretokenizer", "digits", "normalizer", "special_tokens", "prefix_space"
-        splitter = store.pretokenizer_for(files, *(settings.pop(step, None) for step in steps))
+        given: list[Any] = [*(settings.pop(step, None) for step in steps), usual]
+        splitter = store.pretokenizer_for(files, *given)
         options = ReadOptions.of(settings)
         once = any(is_pipe(file) or store.describe(file) for file in files)
         others = (counted(splitter.with_pattern(name)) for name in resplits if not once)

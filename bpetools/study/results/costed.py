@@ -89,7 +89,7 @@ def _own_texts(results: Results, sources: list[str], curves: Curves) -> list[Row
     for holder in filter(None, held):
         run, found = held[holder][0]["run"], stored.counts(holder)
         alone = all(row["run"] != run or row in held[holder] for row in stored.tokenizers.values())
-        grid = grids[run] if alone else np.array([held[holder][0]["vocab_size"]])
+        grid = grids[run] if alone else np.array([row["vocab_size"] for row in held[holder]])
         for place in (found.names.index(name) for name in sources if name in found.names):
             text, counts = OWN_TEXT + found.names[place], found.counts[place]
             tokens = (

@@ -23,7 +23,10 @@ class StoredCounts(NamedTuple):
         check_choice("tokenizer", name, self.tokenizers)
         runs = zip(self.table["run"].to_pylist(), self.table["tokenizer"].to_pylist(), strict=True)
         held = [one for run, one in runs if run == self.tokenizers[name]["run"]]
-        return name if name in held else next(iter(held), None)
+        return name if name in held else max(held, key=self._size, default=None)
+
+    def _size(self, name: str) -> int:
+        return int(self.tokenizers[name]["vocab_size"])
 
     def counts(self, name: str) -> SourceCounts:
         if not (holder := self.holder(name)):
@@ -33,8 +36,7 @@ class StoredCounts(NamedTuple):
             )
         rows = self.table.filter(pc.field("tokenizer") == holder)
         found = SourceCounts.stored(rows, self.tokenizers[holder]["actual_vocab_size"])
-        size = self.tokenizers[name]["vocab_size"]
-        return found if holder == name else found.at(self.load(holder), size)
+        return found if holder == name else found.at(self.load(holder), self._size(name))
 
     def shared_vocabulary(self, first: str, second: str) -> Row:
         """Weighted by the text of the sources that both have counts of, if there are any."""

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -31,7 +31,10 @@ def model_path(name: str) -> str:
 
 
 class Assembly:
-    def __init__(self, evaluation: Evaluation, metrics: Sequence[str]) -> None:
+    def __init__(
+        self, evaluation: Evaluation, metrics: Sequence[str], base_sizes: Mapping[str, int]
+    ) -> None:
+        self.base_sizes = base_sizes
         self.evaluation, self.metrics = evaluation, {name: Metric.named(name) for name in metrics}
         self.parts = defaultdict[str, list[pa.Table]](list, {n: [table_of(n, [])] for n in TABLES})
         self.models: dict[str, bytes] = {}
@@ -41,6 +44,10 @@ class Assembly:
         own = {"mix": run.mix, "run": run.name, "digit_policy": run.settings["digits"]}
         settings = {key: value for key, value in run.settings.items() if key != "digits"}
         self._add(files, {size: run.tokenizer_name(size) for size in run.sizes}, settings | own)
+        if run.base:
+            for row, size in zip(self.settings[-len(run.sizes) :], run.sizes, strict=True):
+                row["prune"] += max(run.first_size - size, 0)
+                row["add"] = size + row["prune"] - self.base_sizes[row["base"]]
 
     def add_baseline(self, name: str, tokenizer: AnyTokenizer, files: Files) -> None:
         self._add(files, {tokenizer.vocab_size: name}, tokenizer.settings | {"run": name})

@@ -28,8 +28,10 @@ from bpetools.study.inputs.evaluation import stored_evaluation
 from bpetools.study.results.schema import table_of, to_parquet
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.extending import FLOOR, at_floor
 from bpetools.training.job import size_wanted
 from bpetools.training.options import DEVELOPMENT
+from bpetools.training.pruning import prune, pruned_sizes
 
 Files = dict[str, bytes]  # `{table}.parquet` for each table, and `{size}.json` for each model
 
@@ -133,16 +135,19 @@ def train_run(run: Run, mix: Corpus, size: int, evaluation: Evaluation) -> Token
         options[DEVELOPMENT] = {name: one.batch.documents() for name, one in lines}
     try:
         with holding():  # the guards find the same in the tables
-            return run.algorithm.train(mix, size_wanted(mix, size, None), options)
+            if not (base := run.base):
+                return run.algorithm.train(mix, size_wanted(mix, size, None), options)
+            if (start := min(size, run.first_size)) < base.vocab_size:
+                base = prune(base, mix, start)
+            return base if size < run.first_size else run.algorithm.train(mix, size, options, base)
     except BpeToolsError as error:
         raise BpeToolsError(f"{run.name}: {error}") from error
 
 
-def _trained(
-    context: TaskContext, cell: Cell, mix: Corpus, sizes: list[int], nested: bool
-) -> Files:
+def _trained(context: TaskContext, cell: Cell, mix: Corpus, sizes: list[int]) -> Files:
     """The models of one training. A nested run's are cut from any larger one in the cache."""
-    name, largest = cell.entry("tokenizers", nested or sizes), None
+    nested, largest = cell.run.nested, None
+    name = cell.entry("tokenizers", nested or sizes)
     if found := context.cache.get(name):
         largest = Tokenizer.from_json(found["model"])
     if not largest or (largest.vocab_size < sizes[-1] and "exhausted" not in largest.training):
@@ -153,6 +158,20 @@ def _trained(
         if nested:
             largest.sizes.check(sizes[0], undoing=True)
         return {f"{size}.json": largest.truncate(size).to_json().encode() for size in sizes}
+
+
+def _models(context: TaskContext, cell: Cell, mix: Corpus, trainings: list[list[int]]) -> Files:
+    run, files = cell.run, Files()
+    if run.base and (smaller := [size for size in run.sizes if size < run.first_size]):
+        for size, tokenizer in zip(smaller, pruned_sizes(run.base, mix, smaller), strict=True):
+            files[f"{size}.json"] = tokenizer.to_json().encode()
+    for sizes in (sizes for sizes in trainings if sizes[0] >= run.first_size):
+        files |= _trained(context, cell, mix, sizes)
+    if run.base and run.sizes[-1] > run.first_size:
+        floor = at_floor(Tokenizer.from_json(files[f"{run.sizes[-1]}.json"]), mix)
+        rows = [{"kind": FLOOR, "message": f"in {run.name}, {floor}"}] if floor else []
+        files["warnings.parquet"] = to_parquet(table_of("warnings", rows))
+    return files
 
 
 def count_sources(
@@ -171,14 +190,14 @@ def count_sources(
 def run_cell(context: TaskContext, cell: Cell) -> Files:
     """The models and each metric's table are cached apart, so a new metric redoes only itself."""
     _check_fits(context, cell)  # first, so that the outcome does not depend on what is cached
-    run, nested = cell.run, cell.run.algorithm.is_nested(cell.run.options)
-    trainings = [run.sizes] if nested else [[size] for size in run.sizes]
+    run = cell.run
+    together = [size for size in run.sizes if size >= run.first_size] if run.nested else []
+    trainings = [[size] for size in run.sizes if size not in together] + [together] * bool(together)
     loaded = functools.cache(lambda: load_mix(context, cell))
     name = cell.entry("scores", run.sizes, [one.size for one in cell.sources.values()])
     if not (files := context.cache.get(name)):
         files = {"mixes.parquet": to_parquet(table_of("mixes", loaded()[1]))}
-        for sizes in trainings:
-            files |= _trained(context, cell, loaded()[0], sizes, nested)
+        files |= _models(context, cell, loaded()[0], trainings)
         context.cache.put(name, files)
     models = [hashlib.sha256(data).hexdigest() for data in files.values()], cell.evaluation
     metrics = list(map(Metric.named, cell.metrics))
@@ -198,7 +217,9 @@ def run_cell(context: TaskContext, cell: Cell) -> Files:
             if largest.splitting != mix.splitting:
                 mix = mix.resplit(largest.pretokenizer)
             whole = cell.budget is None and cell.min_count(run.splittings.index(mix.splitting)) == 1
-            trained = Trained(largest, nested, mix, _unrepeated(context, cell, mix), whole)
+            trained = Trained(
+                largest, sizes is together, mix, _unrepeated(context, cell, mix), whole
+            )
             scores.score(
                 {size: largest.truncate(size) for size in sizes[:-1]} | {sizes[-1]: largest},
                 functools.partial(count_sources, context, cell.tallies[mix.splitting]),

@@ -36,7 +36,7 @@ def byte_shares(mix: Mix, sizes: Mapping[str, int], evaluation: Evaluation) -> d
     )
 
 
-class _Draft(NamedTuple):
+class Draft(NamedTuple):
     """A source of a run, before its samples are counted."""
 
     requests: list[Request]  # for each of the run's `splittings`
@@ -68,7 +68,7 @@ def prepare_cells(
     used = [(run, inputs[name]) for run in runs for name in members(mixes[run.mix], list(inputs))]
     counts = count_all(runner, [Request(one, way) for run, one in used for way in run.splittings])
     wholes = {one.name: counts[Request(one, run.pretokenizer).key] for run, one in used}
-    drafts = [_drafts(run, mixes[run.mix], inputs, counts, evaluation) for run in runs]
+    drafts = [drafts_of(run, mixes[run.mix], inputs, counts, evaluation) for run in runs]
     samples = [one for some in drafts for draft in some.values() for one in draft.requests]
     counts |= count_all(runner, [request for request in samples if request.sample])
     tallies = functools.cache(lambda splitting: _tallies(runner, inputs, splitting, counts))
@@ -99,14 +99,14 @@ def _tallies(
     return {name: known[request.key] for name, request in requests.items() if request.key in known}
 
 
-def _drafts(
+def drafts_of(
     run: Run,
     mix: Mix,
     inputs: Mapping[str, Input],
     counts: Mapping[str, Counts],
     evaluation: Evaluation,
-) -> dict[str, _Draft]:
-    names, drafts = members(mix, list(inputs)), {}
+) -> dict[str, Draft]:
+    names, drafts = members(mix, evaluation.sources), {}
     whole = {name: counts[Request(inputs[name], run.pretokenizer).key] for name in names}
     for name, share in byte_shares(mix, {n: whole[n].size for n in names}, evaluation).items():
         if whole[name].table and run.algorithm.resplits:
@@ -117,7 +117,7 @@ def _drafts(
         sample = None if run.budget is None else Sample(int(share * run.budget), seed)
         # Text is sampled by document as it is read; a table, by word once it is loaded.
         reading, draw = (None, sample) if whole[name].table else (sample, None)
-        drafts[name] = _Draft(
+        drafts[name] = Draft(
             [Request(inputs[name], way, reading) for way in run.splittings], share, draw
         )
     return drafts
@@ -133,4 +133,4 @@ def _key(run: Run, sources: Mapping[str, MixSource], evaluation: str) -> str | N
         key: value for key, value in run.settings.items() if key != "seed" and value is not None
     }
     lines = run.algorithm.needs_development and evaluation
-    return key_of(parts, settings | run.options, plugins, lines)
+    return key_of(parts, settings | run.options, plugins, lines, run.base and run.base.to_json())

@@ -13,6 +13,7 @@ from bpetools.files import PathLike
 from bpetools.metrics.metric import Metric
 from bpetools.notices import Notice, gathering, holding
 from bpetools.plugins.components import Component
+from bpetools.study.config.adapting import bases_of
 from bpetools.study.config.loading import Study
 from bpetools.study.config.plan import Run, mixes_of, plan_runs
 from bpetools.study.execution.runner import Runner, RunOptions
@@ -70,7 +71,7 @@ class Prepared(NamedTuple):
 
 def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> Prepared:
     """`loaded` are baselines that are already in memory."""
-    runs, baselines = checked_plan(study), dict(loaded or {})
+    runs, baselines = checked_plan(study), {**bases_of(study.config), **(loaded or {})}
     with gathering() as notices:
         sets = split_parallel(study, any(run.algorithm.needs_development for run in runs))
         for name, one in study.config.evaluate.baselines.items():
@@ -135,7 +136,8 @@ def _compute(
     with holding():
         previews = preview_all(config, copies, runner.context.threads)
     marks["count"] = time.perf_counter()
-    assembly = Assembly(evaluation, metrics := config.evaluate.chosen_metrics)
+    base_sizes = {name: one.vocab_size for name, one in baselines.items()}
+    assembly = Assembly(evaluation, metrics := config.evaluate.chosen_metrics, base_sizes)
     for run, files in zip(runs, runner.map("Training and scoring", run_cell, cells), strict=True):
         assembly.add_run(run, files)
     tasks = [
@@ -162,7 +164,7 @@ def _compute(
     if study.parallel:
         found += guards.in_names(config.sources, study.parallel.lines)
         found += guards.in_parallel(study.parallel, evaluation.comparison.reference)
-    tables["warnings"] = table_of("warnings", found)
+    tables["warnings"] = table_of("warnings", found + tables["warnings"].to_pylist())
     marks["guards"] = time.perf_counter()
     tables = {name: in_order(table) for name, table in tables.items()}
     files = {f"{name}.parquet": to_parquet(table) for name, table in tables.items()}

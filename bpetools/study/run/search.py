@@ -79,7 +79,7 @@ def search_mix(
     check_choice("goal", goal, GOALS)
     rounds = check_integer("rounds", rounds, 2)
     limit = max_tokens or (1.02 if goal == "gini" else np.inf)
-    changes = {**(overrides or {}), "sweep.vocab_size": vocab_size}
+    changes = {**(overrides or {}), "sweep.vocab_size": vocab_size, "sweep.add": None}
     study = load_study(config, changes | {"mixes": None, "sweep.seed": None, "sweep.budget": None})
     run, languages = _setting(study)
     scored, development = split_parallel(study, True)

@@ -1,0 +1,25 @@
+"""Remove the tokens of a tokenizer that some text needs least."""
+
+import argparse
+
+import bpetools
+from bpetools.cli import flags, learning
+from bpetools.cli.flags import add
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser, "--model-pretokenizer")
+    flags.add_files(parser, "; NAME=FILE names a source")
+    add(parser, "--vocab-size N", "how many tokens stay, of every kind", required=True)
+    learning.add_output(parser)
+    flags.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bpetools.training.pruning import check_prunable
+
+    learning.check_output(args)
+    base = bpetools.load(args.model, pretokenizer=args.model_pretokenizer)
+    check_prunable(base, args.vocab_size)
+    corpus = learning.corpus_of(args, None, like=base)
+    learning.save_adapted(base, bpetools.prune(base, corpus, args.vocab_size), corpus, args.out)
