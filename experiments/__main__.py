@@ -10,8 +10,17 @@ from typing import Any
 import bpetools
 from experiments.common import Findings, rows
 
-QUESTIONS = ("doubling", "premiums", "remedies", "digits", "domains", "budget", "mixture")
-PUBLISHED = ("mixture",)  # those that need --tokenizers
+QUESTIONS = (
+    "doubling",
+    "premiums",
+    "remedies",
+    "digits",
+    "domains",
+    "budget",
+    "mixture",
+    "adapting",
+)
+PUBLISHED = ("mixture", "adapting")  # those that need --tokenizers
 
 _WORD_LISTS = (
     "`python -m experiments {name}{more}` writes this page from [study.toml](study.toml). "
@@ -32,9 +41,12 @@ def regenerate(name: str, running_text: Path | None, tokenizers: Path | None, ru
     overrides: dict[str, Any] = {}
     page, more = "crosscheck" if running_text else "findings", ""
     if tokenizers and name in PUBLISHED:
-        written = tomllib.loads((folder / "study.toml").read_text("utf-8"))["evaluate"]["baselines"]
-        paths = {key: str(tokenizers / Path(path).name) for key, path in written.items()}
-        overrides, more = {"evaluate.baselines": paths}, " --tokenizers DIR"
+        written = tomllib.loads((folder / "study.toml").read_text("utf-8"))
+        baselines = written["evaluate"].get("baselines", {})
+        paths = {f"evaluate.baselines.{key}": path for key, path in baselines.items()}
+        paths["sweep.base"] = written.get("sweep", {}).get("base")
+        overrides = {key: tokenizers / Path(path).name for key, path in paths.items() if path}
+        more = " --tokenizers DIR"
     if running_text and script.RUNNING_TEXT:
         sources = {
             source: str(running_text / "train" / inner)
@@ -47,7 +59,10 @@ def regenerate(name: str, running_text: Path | None, tokenizers: Path | None, ru
     )
     found: Findings = script.analyse(results, running_text)
     found.figure.savefig(folder / f"{page}.png", dpi=110, metadata={"Software": None})
-    what, form = ("sources", ", in NFC") if script.RUNNING_TEXT else ("candidates", "")
+    what, form = (
+        "sources" if script.RUNNING_TEXT else "candidates",
+        ", in NFC" * bool(overrides.get("sweep.normalizer")),
+    )
     origin = _RUNNING_TEXT if running_text else _WORD_LISTS
     origin = origin.format(name=name, more=more, what=what, form=form)
     told = getattr(script, "GUARDS_TOLD", ())  # the kinds that its own text covers
@@ -66,9 +81,7 @@ def main() -> None:
         "names", nargs="*", metavar="NAME", help=f"of {', '.join(QUESTIONS)} (default: all)"
     )
     parser.add_argument("--running-text", type=Path, metavar="DIR", help="write the cross-checks")
-    about = (
-        f"the published tokenizers that {', '.join(PUBLISHED)} needs; without them it is skipped"
-    )
+    about = f"the published tokenizers that {' and '.join(PUBLISHED)} need, or else are skipped"
     parser.add_argument("--tokenizers", type=Path, metavar="DIR", help=about)
     parser.add_argument("--runs", type=Path, default=Path("runs/experiments"), metavar="DIR")
     args = parser.parse_args()

@@ -115,8 +115,9 @@ def test_advice_and_a_search_work_from_a_base(study):
     )
     advice = bpetools.advise(results, width=64, parameters=10_000, shares={"rus_Cyrl": 1})
     russian = sources_like(base, config)["rus_Cyrl"]
-    assert len(advice.texts) == 7
-    for row in advice.texts.to_pylist():
+    own = [row for row in advice.texts.to_pylist() if row["text"] == "source:rus_Cyrl"]
+    assert len(own) == 7
+    for row in own:
         assert row["tokens"] == results.tokenizer(row["tokenizer"]).count_tokens(russian).sum()
     found = bpetools.search_mix(config, 700, rounds=2, overrides={"sweep.add": 5})
     assert found.shares["eng_Latn"] < found.shares["rus_Cyrl"]

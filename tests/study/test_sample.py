@@ -88,3 +88,11 @@ def test_a_sample_that_cannot_be_made_leaves_no_file(config, name, arguments, me
             config, config.parent / name, **{"mix": "uniform", "budget": "9kB"} | arguments
         )
     assert not (config.parent / name).exists()
+
+
+def test_a_source_whose_documents_are_all_too_long_is_named(config):
+    whole = {"sources.eng_Latn": {"path": "prose.txt", "document": "file"}}
+    with pytest.warns(BpeToolsWarning, match="eng_Latn: its share of the budget holds none"):
+        bpetools.sample(
+            config, config.parent / "a.jsonl", mix="uniform", budget=900, overrides=whole
+        )

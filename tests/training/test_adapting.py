@@ -12,6 +12,7 @@ from bpetools import BpeToolsError, BpeToolsWarning, Corpus, Tokenizer, extend, 
 from bpetools.model.model import Vocabulary, listed_model
 from bpetools.model.parts import token_parts
 from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.text import find_language, read_parallel
 from tests import naive
 from tests.formats.peers import TEXTS, hf_ids, our_ids, tiktoken_ids, trained
 from tests.samples import sentences
@@ -266,7 +267,7 @@ def test_other_tools_give_the_ids_of_adapted_tokenizers(source, tmp_path):
 @pytest.mark.filterwarnings("ignore:the pattern llama3 is the floor")
 def test_llama_3_adapts_as_the_authors_code_does(shared, tmp_path):
     base, data = bpetools.load(shared / "data/tokenizers/llama3.tiktoken"), shared / "data"
-    lines = bpetools.text.read_parallel(str(data / "parallel/ntrex")).lines
+    lines = read_parallel(str(data / "parallel/ntrex")).lines
     indic = [data / "train/tam_Taml", data / "train/hin_Deva"]
     kept = Corpus.from_files([data / "train/eng_Latn", data / "train/deu_Latn"], like=base)
     larger = extend(base, Corpus.from_files(indic, like=base), 5000)
@@ -276,7 +277,7 @@ def test_llama_3_adapts_as_the_authors_code_does(shared, tmp_path):
         (marks, {"tam": 86_855, "hin": 89_312}),
         (prune(base, kept, 32_000), {"eng": 55_562, "deu": 82_962}),
     ]:
-        own = {name: lines[bpetools.text.find_language(name, lines)] for name in {*totals, "eng"}}
+        own = {name: lines[find_language(name, lines)] for name in {*totals, "eng"}}
         found = {name: len(tokenizer.encode_batch(own[name]).ids) for name in own}
         assert {name: found[name] for name in totals} == pytest.approx(totals, rel=0.01)
         assert "eng" in totals or found["eng"] <= 52_235

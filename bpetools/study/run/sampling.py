@@ -48,7 +48,7 @@ def sample(
     row for each source.
 
     >>> sample(study, "mix.jsonl", budget=60).select(["source", "bytes"]).to_pydict()
-    {'source': ['eng', 'deu'], 'bytes': [30, 30]}
+    {'source': ['eng', 'deu'], 'bytes': [30, 28]}
     """
     if SUFFIXES.get(os.path.splitext(out)[1].lower() or ".jsonl") != "jsonl":
         raise BpeToolsError(f"{out}: a sample is plain JSON Lines, so name it NAME.jsonl")
@@ -83,6 +83,8 @@ def sample(
             ]
             if not any(row["bytes"] for row in rows):
                 raise BpeToolsError(f"{run.budget} bytes hold no whole document: raise the budget")
+    for name in (name for name, row in zip(drafts, rows, strict=True) if not row["bytes"]):
+        warn(name, "its share of the budget holds none of its documents", "left out")
     return pa.Table.from_pylist(rows)
 
 
