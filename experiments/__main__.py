@@ -21,6 +21,7 @@ QUESTIONS = (
     "adapting",
 )
 PUBLISHED = ("mixture", "adapting")  # those that need --tokenizers
+MORPHOLOGY = ("algorithms",)  # and --morphology
 
 _WORD_LISTS = (
     "`python -m experiments {name}{more}` writes this page from [study.toml](study.toml). "
@@ -33,7 +34,13 @@ _RUNNING_TEXT = (
 )
 
 
-def regenerate(name: str, running_text: Path | None, tokenizers: Path | None, runs: Path) -> None:
+def regenerate(
+    name: str,
+    running_text: Path | None,
+    tokenizers: Path | None,
+    morphology: Path | None,
+    runs: Path,
+) -> None:
     folder, script = (
         Path(__file__).parent / name,
         importlib.import_module(f"experiments.{name}.analysis"),
@@ -47,6 +54,8 @@ def regenerate(name: str, running_text: Path | None, tokenizers: Path | None, ru
         paths["sweep.base"] = written.get("sweep", {}).get("base")
         overrides = {key: tokenizers / Path(path).name for key, path in paths.items() if path}
         more = " --tokenizers DIR"
+    if name in MORPHOLOGY:
+        overrides, more = {"evaluate.morphology": morphology}, " --morphology DIR"
     if running_text and script.RUNNING_TEXT:
         sources = {
             source: str(running_text / "train" / inner)
@@ -83,19 +92,23 @@ def main() -> None:
     parser.add_argument("--running-text", type=Path, metavar="DIR", help="write the cross-checks")
     about = f"the published tokenizers that {' and '.join(PUBLISHED)} need, or else are skipped"
     parser.add_argument("--tokenizers", type=Path, metavar="DIR", help=about)
+    about = f"MorphScore's tables, which {' and '.join(MORPHOLOGY)} needs, or else is skipped"
+    parser.add_argument("--morphology", type=Path, metavar="DIR", help=about)
     parser.add_argument("--runs", type=Path, default=Path("runs/experiments"), metavar="DIR")
     args = parser.parse_args()
     if unknown := set(args.names) - set(QUESTIONS):
         parser.error(f"no experiment is called {min(unknown)}")
     try:
         for name in args.names or QUESTIONS:
-            if name in PUBLISHED and not args.tokenizers:
-                print(f"Skipped {name}: it needs --tokenizers DIR")
+            needed = "tokenizers" * (name in PUBLISHED) or "morphology" * (name in MORPHOLOGY)
+            if needed and not getattr(args, needed):
+                print(f"Skipped {name}: it needs --{needed} DIR")
                 continue
-            text, tokenizers = (
-                one and one.absolute() for one in (args.running_text, args.tokenizers)
+            text, tokenizers, morphology = (
+                one and one.absolute()
+                for one in (args.running_text, args.tokenizers, args.morphology)
             )
-            regenerate(name, text, tokenizers, args.runs)
+            regenerate(name, text, tokenizers, morphology, args.runs)
     except bpetools.BpeToolsError as error:
         sys.exit(f"error: {error}")
 

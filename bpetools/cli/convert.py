@@ -27,11 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--pretokenizer NAME",
         "the pattern, for a rank file or a vocab.json, which hold none",
     )
+    add(parser, "--segmenter NAME", "apply the vocabulary in another way: longest, fewest or own")
     for role, about in _ROLES.items():
         add(parser, f"--{role} TOKEN", f"for transformers: the special token that {about}")
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = given(args, "pretokenizer", *_ROLES)
+    settings = given(args, "pretokenizer", "segmenter", *_ROLES)
     bpetools.convert(args.source, args.target, args.format, **settings)
     show(f"Wrote {args.target} in the {args.format} format")

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         """The text of each document, with a line feed between two."""
         if args.dtype:  # a binary file does not say where a document ends
             for path in text.resolve(inputs):
-                yield from map(tokenizer.decode_bytes, shards.read(path, args.dtype))
+                yield from tokenizer.decode_parts(shards.read(path, args.dtype))
             return
         found = (
             [id_files.parse(" ".join(inputs), "the IDs")]

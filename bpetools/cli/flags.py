@@ -130,7 +130,8 @@ def add_options(parser: argparse.ArgumentParser, helps: Mapping[str, str]) -> No
     for name, about in helps.items():
         with contextlib.suppress(argparse.ArgumentError):
             shown = about.replace("%", "%%")
-            add(group, flag_of(name), shown, dest=_OPTION + name, metavar="VALUE")
+            bare = {"nargs": "?", "const": "true"} if about.endswith("(default: False)") else {}
+            add(group, flag_of(name), shown, dest=_OPTION + name, metavar="VALUE", **bare)
 
 
 def options(args: argparse.Namespace, known: Mapping[str, "Option"]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(parser, "--text", 'or this text, as in --text "banana banana"')
     add(parser, "--counts WORD=N", "or these words, as in --counts hug=3 pug=2", nargs="+")
     add(parser, "--rounds N", "the most merges to make (default: 10)")
+    add(parser, "--algorithm NAME", argparse.SUPPRESS)  # so that another is refused in words
     add(parser, "--unseen WORD", "replay the merges on this word; repeat for more", action="append")
     add(parser, "--top N", "the leading pairs to show (default: 5)")
     add(parser, "--words N", "the most frequent words to show (default: 20)")
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     check_target(args.html, args.force, rb'(?s).{0,999}content="bpetools trace', args.files)
     steps = bpetools.trace(
         _corpus(args),
-        **flags.given(args, "rounds", "unseen", "top", "words"),
+        **flags.given(args, "rounds", "algorithm", "unseen", "top", "words"),
         **flags.options(args, MERGING),
     )
     if args.html:

@@ -22,10 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bpetools.training.algorithms import Algorithm
-    from bpetools.training.job import size_wanted
 
     options = learning.options_of(args, algorithm := Algorithm.named(args.algorithm))
     learning.check_output(args)
     corpus = learning.corpus_of(args, algorithm, **flags.counting(args))
-    size = size_wanted(corpus, args.vocab_size, args.num_merges)
+    size = algorithm.size_wanted(corpus, args.vocab_size, args.num_merges)
     learning.save(algorithm.train(corpus, size, options), corpus, args.out)

@@ -8,25 +8,35 @@ from typing import NamedTuple
 
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike, names_folder, writing
-from bpetools.formats import gpt2, hf, native, subword_nmt, tiktoken, transformers
-from bpetools.formats.libraries import is_sentencepiece
+from bpetools.formats import (
+    gpt2,
+    hf,
+    native,
+    sentencepiece,
+    subword_nmt,
+    tekken,
+    tiktoken,
+    transformers,
+)
 from bpetools.formats.published import as_published
-from bpetools.formats.stored import Given, Stored, Unsupported, about
+from bpetools.formats.stored import Given, Stored, about
 from bpetools.model.model import Model
 
 
 class Format(NamedTuple):
     claims: Callable[[Stored], bool]  # whether a file looks like this format
     read: Callable[[Stored, Given], Model]
-    write: Callable[[Model, Path], dict[Path, str]]  # the text of each file, or an error
-    file_name: str  # when it is saved in a folder; "" if it is a folder of several files
+    write: Callable[[Model, Path], dict[Path, str]] | None = None  # each file's text, or an error
+    file_name: str = ""  # when it is saved in a folder; "" if it is a folder of several files
 
 
 # A file is of the first format that claims it.
 FORMATS = {
+    "sentencepiece": Format(sentencepiece.claims, sentencepiece.read),
     "bpetools": Format(native.claims, native.read, native.write, "model.json"),
     "hf": Format(hf.claims, hf.read, hf.write, "tokenizer.json"),
     "transformers": Format(hf.claims, hf.read, transformers.write, ""),
+    "tekken": Format(tekken.claims, tekken.read),
     "tiktoken": Format(tiktoken.claims, tiktoken.read, tiktoken.write, "ranks.tiktoken"),
     "gpt2": Format(gpt2.claims, gpt2.read, gpt2.write, ""),
     "subword-nmt": Format(subword_nmt.claims, subword_nmt.read, subword_nmt.write, "codes.txt"),
@@ -35,8 +45,7 @@ FORMATS = {
 
 def read_model(file: Stored, given: Given, format: str | None) -> Model:
     with about(file.name):
-        if is_sentencepiece(file.data):
-            raise Unsupported("SentencePiece models are not implemented")
+        format = "sentencepiece" if sentencepiece.claims(file) else format  # the one binary format
         model = FORMATS[format or _format_of(file)].read(file, given)
         _check_given(model, given)
     model.pretokenizer.warn_if_slow()
@@ -54,7 +63,8 @@ def _format_of(file: Stored) -> str:
         )
     raise BpeToolsError(
         "not a tokenizer that we can read: expected a bpetools model, a tokenizer.json, vocab.json "
-        "with merges.txt, a tiktoken rank file or subword-nmt codes"
+        "with merges.txt, a tiktoken rank file, a SentencePiece model, tekken.json or subword-nmt "
+        "codes"
     )
 
 
@@ -70,6 +80,8 @@ def _check_given(model: Model, given: Given) -> None:
 def write_model(model: Model, path: PathLike, format: str, **roles: str | None) -> None:
     """Write a tokenizer so that the format's own tools give its IDs, or else write nothing."""
     check_choice("format", format, FORMATS)
+    if not (write := FORMATS[format].write):
+        raise BpeToolsError(f"{path}: the {format} format can be read, but not written")
     if named := {role: text for role, text in roles.items() if text is not None}:
         with about(os.fspath(path)):
             if format != "transformers":
@@ -81,7 +93,7 @@ def write_model(model: Model, path: PathLike, format: str, **roles: str | None) 
             f"{path}: this is a folder: give a file's name, or end it with / to write {name} in it"
         )
     try:
-        files = FORMATS[format].write(model, Path(path, name * names_folder(path)))
+        files = write(model, Path(path, name * names_folder(path)))
     except BpeToolsError as error:
         raise BpeToolsError(
             f"{path}: cannot save in the {format} format: {error}. The bpetools format holds any "

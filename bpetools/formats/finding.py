@@ -17,8 +17,9 @@ _NAMES = {
     "vocab.json": "gpt2",
     "encoder.json": "gpt2",
     "tokenizer.model": "tiktoken",  # Llama 3's ranks, or SentencePiece
-    "spiece.model": None,
-    "sentencepiece.bpe.model": None,
+    "spiece.model": "sentencepiece",
+    "sentencepiece.bpe.model": "sentencepiece",
+    "tekken.json": "tekken",
 }
 _COMPANIONS = (
     ".tiktoken.json",
@@ -61,11 +62,8 @@ def main_file(path: PathLike, format: str | None) -> Stored:
 
 
 def _usual_file(find: Lookup, format: str | None) -> Stored | None:
-    names = [
-        name
-        for name, own in _NAMES.items()
-        if format in (None, own) or (format, own) == ("transformers", "hf")
-    ]
+    shared = {"transformers": "tokenizer.json", "sentencepiece": "tokenizer.model"}.get(str(format))
+    names = [name for name, own in _NAMES.items() if format in (None, own) or name == shared]
     return next(filter(None, map(find, names)), None)
 
 

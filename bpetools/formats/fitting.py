@@ -25,18 +25,25 @@ def in_order(model: Model) -> bool:
     return bool((made[pairs] < ranks[:, None]).all())
 
 
-def refuse(model: Model, *features: str) -> None:
+def _how(model: Model) -> str:
+    if model.segmenter != model.own_segmenter:
+        return f'the segmenter "{model.segmenter}"'
+    kinds = {"likeliest": "Unigram", "longest": "WordPiece", "replay": "merges of removed tokens"}
+    return kinds.get(model.segmenter, "")
+
+
+def refuse(model: Model, *features: str, allowing: str = "merges") -> None:
     """Refuse a model that has any of these features, naming each that it has."""
     steps = model.pretokenizer
     flagged = [t for t in steps.added if not t.special or t.lstrip or t.rstrip or t.single_word]
     described = {
-        "segmenter": model.segmenter != "merges" and f'the segmenter "{model.segmenter}"',
+        "segmenter": not model.segmenter == model.own_segmenter == allowing and _how(model),
         "plugins": steps.plugins and f"a plug-in's pre-tokenizer, {steps.name}",
         "chars": model.alphabet.kind == "chars" and "a character alphabet",
         "bytes": model.alphabet.kind == "bytes" and "a byte alphabet",
         "end_of_word": model.alphabet.end_of_word is not None and "an end-of-word marker",
         "normalizers": steps.normalizers and f"the normalizer {' + '.join(steps.normalizers)}",
-        "prefix_space": steps.prefix_space and "a prefix space",
+        "prefix_space": (steps.prefix_space or steps.dummy_prefix) and "a prefix space",
         "digits": steps.digits != "pattern" and f'the digit policy "{steps.digits}"',
         "added": flagged
         and f"added tokens that are not special or have flags, such as {flagged[0].text!r}",

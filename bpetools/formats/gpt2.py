@@ -172,6 +172,7 @@ def _warn_if_cut_short(loose: list[str], ids: dict[str, int], where: str) -> Non
 
 
 def write(model: Model, path: Path) -> dict[Path, str]:
+    refuse(model)  # its kind comes first, since no other pattern would help
     if model.pretokenizer.patterns != ("gpt2",):
         raise BpeToolsError(
             f"its files hold no pattern, so their readers would use gpt2 and not "

@@ -12,6 +12,7 @@ from bpetools.formats.stored import Unsupported, field
 from bpetools.pretokenize.added import AddedToken
 from bpetools.pretokenize.patterns import PATTERNS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.pretokenize.unicode import METASPACE
 
 Json = dict[str, Any]
 
@@ -168,10 +169,11 @@ def byte_level_step(prefix_space: bool = False, use_regex: bool = False) -> Json
 
 def write_steps(ours: Pretokenizer, byte_level: bool) -> Json:
     """The keys `normalizer` and `pre_tokenizer`."""
-    kinds = {name: kind for kind, name in _NORMALIZERS.items()}
+    kinds: dict[str, Json] = {name: {"type": kind} for kind, name in _NORMALIZERS.items()}
+    kinds["metaspace"] = {"type": "Replace", "pattern": {"String": METASPACE}, "content": " "}
     if lacking := [name for name in ours.normalizers if name not in kinds]:
         raise BpeToolsError(f"it cannot express the normalizer {lacking[0]}")
-    normalizers: list[Json] = [{"type": kinds[name]} for name in ours.normalizers]
+    normalizers = [kinds[name] for name in ours.normalizers]
     patterns = [pattern for pattern in ours.patterns if pattern != "none"]
     built_in = byte_level and patterns[-1:] == ["gpt2"]
     steps = [] if ours.digits == "pattern" else [_split(published.policy_regex(ours.digits))]
@@ -182,12 +184,10 @@ def write_steps(ours: Pretokenizer, byte_level: bool) -> Json:
         )
     # After another step, ByteLevel would put its space before every piece.
     by_normalizer = ours.prefix_space and bool(steps or not byte_level)
+    if (by_normalizer or ours.dummy_prefix) and any(token.normalized for token in ours.added):
+        raise BpeToolsError("it cannot express this prefix space beside normalized added tokens")
+    normalizers += [{"type": "Prepend", "prepend": " "}] * (ours.dummy_prefix + by_normalizer)
     if by_normalizer:
-        if any(token.normalized for token in ours.added):
-            raise BpeToolsError(
-                "it cannot express this prefix space beside normalized added tokens"
-            )
-        normalizers.append({"type": "Prepend", "prepend": " "})
         normalizers.append({"type": "Replace", "pattern": {"Regex": _TWO_SPACES}, "content": " "})
     if byte_level:
         steps.append(byte_level_step(ours.prefix_space and not by_normalizer, built_in))

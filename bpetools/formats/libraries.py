@@ -19,12 +19,6 @@ from bpetools.model.model import check_size
 Spans = tuple[list[int], list[tuple[int, int]]]
 
 _BYTE = re.compile("<0x([0-9A-F]{2})>")
-_FIRST_PIECE = re.compile(rb"\n[\x02-\x7f]\n[\x01-\x7f].{1,127}?\x15", re.DOTALL)
-
-
-def is_sentencepiece(data: bytes) -> bool:
-    """Whether a file starts as that protocol buffer does: with a piece's text and its score."""
-    return bool(_FIRST_PIECE.match(data))
 
 
 @contextlib.contextmanager

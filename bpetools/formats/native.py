@@ -10,11 +10,12 @@ import numpy as np
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError, check_integer, check_version
 from bpetools.formats.stored import Given, Stored
+from bpetools.model.families import replayed_model, unigram_model, with_segmenter, wordpiece_model
 from bpetools.model.model import Model, Vocabulary, listed_model, trained_model
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 
 NAME = "bpetools"
-VERSION = 1
+VERSION = 2
 
 _KEPT = ("post_processor", "transformers")  # for export alone: they change no ID
 
@@ -33,11 +34,10 @@ def write(model: Model, path: Path) -> dict[Path, str]:
 
 def dumps(model: Model) -> str:
     """The file's text, with one key on each line."""
-    if model.segmenter != "merges":  # a reader of version 1 would apply the merges instead
-        raise BpeToolsError(f'no format holds the segmenter "{model.segmenter}"')
+    newer = _newer(model)
     document: dict[str, Any] = {
         "format": NAME,
-        "version": VERSION,
+        "version": VERSION if newer or model.pretokenizer.dummy_prefix else 1,
         "pretokenizer": model.pretokenizer.to_json(),
         "alphabet": asdict(model.alphabet),
         "dropout": model.dropout,
@@ -45,7 +45,7 @@ def dumps(model: Model) -> str:
         "merges": model.merges.tolist(),
         "counts": None if model.counts is None else model.counts.tolist(),
     }
-    if not model.derived:
+    if not model.derived and not model.history:
         document["vocabulary"] = {
             "whole_words": model.whole_words,
             "sweep": model.sweep,
@@ -55,18 +55,35 @@ def dumps(model: Model) -> str:
             "results": model.results.tolist(),
             "tokens": [token.decode("latin-1") for token in model.vocabulary.tokens()],
         }
-    document |= {key: getattr(model, key) for key in _KEPT if getattr(model, key) is not None}
+    document |= newer | {
+        key: getattr(model, key) for key in _KEPT if getattr(model, key) is not None
+    }
     lines = (
         f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in document.items()
     )
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
+def _newer(model: Model) -> dict[str, Any]:
+    """The keys of version 2. A reader of version 1 would pass over them, and give other IDs."""
+    found: dict[str, Any] = {} if model.segmenter == "merges" else {"segmenter": model.segmenter}
+    if model.character_ids is not None:
+        found["character_ids"] = model.character_ids.tolist()
+    if model.scores is not None:
+        found["scores"] = model.scores.tolist()
+    if model.continuing is not None:
+        found["continuing"] = np.flatnonzero(model.continuing).tolist()
+    if model.history:
+        found |= {"merges": model.history.merges.tolist(), "removals": model.history.removals}
+    return found
+
+
 def from_json(document: dict[str, Any]) -> Model:
     """The model that a parsed file describes."""
     check_version("version", "a model", document.get("version"), VERSION)
     try:
-        return _model(document)
+        model = _model(document)
+        return with_segmenter(model, document.get("segmenter", "merges"))
     except KeyError as error:
         raise BpeToolsError(f"the model is damaged: it lacks the key {error}") from error
     except (AttributeError, OverflowError, TypeError, ValueError) as error:
@@ -87,6 +104,9 @@ def _model(document: dict[str, Any]) -> Model:
         training["turns"] = list(map(int, training["turns"]))
         for key in ("languages", "development"):
             training[key] = list(map(str, training[key]))
+    if "removals" in document:
+        model = replayed_model(pretokenizer, alphabet, merges, document["removals"])
+        return replace(model, training=training)
     if "vocabulary" not in document:
         counts = None if document["counts"] is None else np.array(document["counts"], np.int64)
         return trained_model(pretokenizer, alphabet, merges, counts, training, dropout)
@@ -98,11 +118,16 @@ def _model(document: dict[str, Any]) -> Model:
         merges,
         listed["results"],
         listed["added_ids"],
-        alphabet=None if alphabet == Alphabet() else alphabet,
+        alphabet=None if alphabet == Alphabet() or "character_ids" in document else alphabet,
+        character_ids=document.get("character_ids"),
         byte_ids=listed["byte_ids"],
         whole_words=listed["whole_words"],
         sweep=listed["sweep"],
         dropout=dropout,
     )
+    if "scores" in document:
+        model = unigram_model(model, document["scores"])
+    elif "continuing" in document:
+        model = wordpiece_model(model, document["continuing"])
     kept: dict[str, Any] = {key: document.get(key) and dict(document[key]) for key in _KEPT}
     return replace(model, training=training, **kept)

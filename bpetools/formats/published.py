@@ -91,6 +91,8 @@ _BETWEEN_NUMBERS = {
     "whitespace": r"[^\s\p{N}]+|\s+",
     "none": r"\P{N}+",
     "spaces": r"[^ \r\n\p{N}]+|[ \r\n]+",
+    "sentencepiece": r"\n| *[^ \n\p{N}]+| +",
+    "blanks": r" *[^ \p{N}]+| +",
     "lines": r"[^\r\n\p{N}]+[\r\n]*|[\r\n]+",
 }
 _EDITS = {

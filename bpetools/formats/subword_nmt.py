@@ -99,6 +99,7 @@ def read(file: Stored, given: Given) -> Model:
 
 
 def write(model: Model, path: Path) -> dict[Path, str]:
+    refuse(model)  # its kind comes first, since no other pattern would help
     patterns = model.pretokenizer.patterns
     if patterns not in (("spaces",), ("whitespace",)):
         raise BpeToolsError(

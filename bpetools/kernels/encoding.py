@@ -69,6 +69,18 @@ def _whole_token(whole: WordTable, text: Array, start: int, end: int) -> int:
 
 
 @inline
+def start_row(tables: MergeTables, rows: WordRows, word: int, slot: int, piece: Array) -> int:
+    """Spell a short word into its row, rank its pairs, and return its number of symbols."""
+    count = spell(tables.symbols, piece, 0, len(piece), rows.tokens, word) - word
+    lockstep.start_word(rows, word, count, slot)
+    if len(tables.byte_ranks):
+        lockstep.rank_bytes(tables.byte_ranks, rows, word, piece)
+    else:
+        lockstep.rank_symbols(tables.merges.pairs, rows, word)
+    return count
+
+
+@inline
 def _take_new(
     tables: MergeTables,
     cache: WordCache,
@@ -78,15 +90,10 @@ def _take_new(
     piece: Array,
 ) -> bool:
     """Let a short word wait in the next row; merge and remember any other now."""
-    token, rows, word = _whole_token(tables.whole, piece, 0, len(piece)), work.rows, waiting * ROW
+    token = _whole_token(tables.whole, piece, 0, len(piece))
     short = len(piece) <= lockstep.SHORT_WORD and token < 0 and not tables.sweep
     if short:
-        count = spell(tables.symbols, piece, 0, len(piece), rows.tokens, word) - word
-        lockstep.start_word(rows, word, count, slot)
-        if len(tables.byte_ranks):
-            lockstep.rank_bytes(tables.byte_ranks, rows, word, piece)
-        else:
-            lockstep.rank_symbols(tables.merges.pairs, rows, word)
+        start_row(tables, work.rows, waiting * ROW, slot, piece)
     elif token >= 0:
         put(cache.words.slots, slot + VALUE, token << 32 | 1)
     else:

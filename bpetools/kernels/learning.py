@@ -15,6 +15,7 @@ from bpetools.kernels.pairs import (
     COUNT,
     FACTS,
     GAP,
+    LACKS,
     LISTED,
     OPENS,
     ORIGIN,
@@ -43,7 +44,7 @@ EXHAUSTED = -1  # as the room WANTED: no pair is left
 
 _ON_LEFT, _ON_RIGHT = 0, 1
 _AHEAD = 16  # occurrences between a prefetch and its use
-_WORK_PER_CALL = 1 << 21  # occurrences, after which Ctrl-C and the progress bar get a turn
+WORK_PER_CALL = 1 << 21  # occurrences, after which Ctrl-C and the progress bar get a turn
 _UNLISTED = -1
 
 
@@ -109,12 +110,17 @@ def _keys_of(side: int, left: int, right: int, new: int) -> tuple[int, int]:
 
 @inline
 def _merge(
-    words: MergedWords, index: Index, policy: Policy, changes: Changes, slot: int, new: int
+    words: MergedWords,
+    index: Index,
+    policy: Policy,
+    changes: Changes,
+    slot: int,
+    places: Array,
+    new: int,
 ) -> int:
     """Merge the pair in a slot throughout the corpus, and return the weight replaced."""
-    pairs, start = index.pairs, item(index.pairs, slot + START)
+    pairs = index.pairs
     left, right = pair_of(item(pairs, slot))
-    places = index.lists[start : start + item(pairs, slot + SIZE)]
     replaced, notes, touched = _replace(words, changes, places, left, right, new)
     for turn in range(touched):
         coming = item(changes.sides, min(turn + _AHEAD // 2, touched - 1))
@@ -144,10 +150,11 @@ def _describe(words: MergedWords, facts: Array, left: int, right: int, new: int)
     put(facts, new * FACTS + WORDS, words_in(facts, left, right))
     put(facts, new * FACTS + OPENS, item(facts, left * FACTS + OPENS))
     put(facts, new * FACTS + CLOSES, item(facts, right * FACTS + CLOSES))
+    put(facts, new * FACTS + LACKS, max(item(facts, left * FACTS + LACKS) - 1, 0))
 
 
 @inline
-def _has_room(index: Index, changes: Changes, size: int, new: int) -> bool:
+def has_room(index: Index, changes: Changes, size: int, new: int) -> bool:
     """Whether a pair with a list of that size can be merged: each place makes two pairs at most."""
     pairs = item(index.meters, PAIRS) + 2 * min(size, new + 1)
     listed = item(index.meters, LISTED) + 2 * size
@@ -156,6 +163,43 @@ def _has_room(index: Index, changes: Changes, size: int, new: int) -> bool:
         and listed <= len(index.lists)
         and 4 * size <= len(changes.notes)
     )
+
+
+@inline
+def next_pair(
+    words: MergedWords, index: Index, policy: Policy, record: Array, given: bool
+) -> tuple[int, int]:
+    """The slot of the best pair, or of the one `given` in a record of the log, and its SIZE."""
+    key = key_of(item(record, LEFT), item(record, RIGHT))
+    if not given:
+        key = best_pair(index, policy, words.spans)
+    slot = slot_of(index.pairs, key)
+    if not given:
+        put(record, LEFT, pair_of(key)[0])
+        put(record, RIGHT, pair_of(key)[1])
+        put(record, FREQUENCY, item(index.pairs, slot + COUNT))
+    return slot, item(index.pairs, slot + SIZE)
+
+
+@inline
+def make_merge(
+    words: MergedWords,
+    index: Index,
+    policy: Policy,
+    changes: Changes,
+    record: Array,
+    slot: int,
+    places: Array,
+    new: int,
+) -> int:
+    """Make the token `new` of a record's pair, at its ascending places; return the weight."""
+    _describe(words, policy.facts, item(record, LEFT), item(record, RIGHT), new)
+    if not item(index.pairs, slot + COUNT):
+        return 0
+    put(policy.facts, new * FACTS + ORIGIN, item(places, 0))
+    replaced = _merge(words, index, policy, changes, slot, places, new)
+    add(index.meters, TOTAL, -replaced)
+    return replaced
 
 
 @kernel
@@ -191,29 +235,16 @@ def learn(
     """
     work = 0
     put(index.meters, WANTED, 0)
-    while done < stop and work < _WORK_PER_CALL:
-        record, new = done * RECORD, base + done
-        key = key_of(item(log, record + LEFT), item(log, record + RIGHT))
-        if done >= given:
-            key = best_pair(index, policy, words.spans)
-        slot = slot_of(index.pairs, key)
-        count, size = item(index.pairs, slot + COUNT), item(index.pairs, slot + SIZE)
-        exhausted = done >= given and count < policy.min_count
-        if exhausted or not _has_room(index, changes, size, new):
+    while done < stop and work < WORK_PER_CALL:
+        record, new = log[done * RECORD :], base + done
+        slot, size = next_pair(words, index, policy, record, done < given)
+        exhausted = done >= given and item(record, FREQUENCY) < policy.min_count
+        if exhausted or not has_room(index, changes, size, new):
             put(index.meters, WANTED, EXHAUSTED if exhausted else max(size, 1))
             break
-        left, right = pair_of(key)
-        _describe(words, policy.facts, left, right, new)
-        replaced = 0
-        if count:
-            origin = item(index.lists, item(index.pairs, slot + START))
-            put(policy.facts, new * FACTS + ORIGIN, origin)
-            replaced = _merge(words, index, policy, changes, slot, new)
-        add(index.meters, TOTAL, -replaced)
+        places = index.lists[item(index.pairs, slot + START) :][:size]
+        replaced = make_merge(words, index, policy, changes, record, slot, places, new)
         if done >= given:
-            put(log, record + LEFT, left)
-            put(log, record + RIGHT, right)
-            put(log, record + FREQUENCY, count)
-            put(log, record + REPLACED, replaced)
+            put(record, REPLACED, replaced)
         done, work = done + 1, work + size + 1
     return done

@@ -11,8 +11,10 @@ GAP = -1  # between words, and inside a token
 BLOCK_BITS = 6  # 64 positions share a weight
 
 KEY, COUNT, START, SIZE, PAIR = range(5)  # a pair's fields, and their number
-# Of a token: a place where it is spelled, its words, and the flags of its start and end.
-ORIGIN, WORDS, OPENS, CLOSES, FACTS = range(5)
+# Of a token: a place where it is spelled, its words, the flags of its start and end, and the bytes
+# that it LACKS to be a whole character. The last is 0 for all unless characters are to stay whole.
+ORIGIN, WORDS, OPENS, CLOSES, LACKS, FACTS = range(6)
+FOLLOWS, STRAY = -1, -2  # in LACKS: a later byte of a character; anything else that is not whole
 # Flags in OPENS and CLOSES. Two tokens may not merge if the ends that would meet are both BARRED.
 IN_WORD, BARRED = 1, 2
 PAIRS, LISTED, HEAPED, WANTED, TOTAL, METERS = range(6)  # what `meters` counts
@@ -145,6 +147,31 @@ def _place(heap: Array, at: int, entry: tuple[int, int]) -> None:
 
 
 @inline
+def _may_merge(policy: Policy, spans: Array, left: int, right: int) -> bool:
+    lacks = item(policy.facts, left * FACTS + LACKS)
+    next_lacks = item(policy.facts, right * FACTS + LACKS)
+    return (
+        item(spans, left) + item(spans, right) <= policy.max_span
+        and not _joint(policy.facts, left, right) & BARRED
+        and words_in(policy.facts, left, right) <= policy.max_words
+        and (next_lacks == FOLLOWS if lacks > 0 else not lacks | next_lacks)
+    )
+
+
+@inline
+def offer(index: Index, policy: Policy, spans: Array, key: int, count: int) -> None:
+    """Put a pair on the heap if it may merge. That counts among the PAIRS, which bound the heap."""
+    add(index.meters, PAIRS, 1)
+    left, right = pair_of(key)
+    if _may_merge(policy, spans, left, right):
+        at = add(index.meters, HEAPED, 1)
+        while at and _beats(policy, spans, (count, key), _entry(index.heap, (at - 1) // 2)):
+            _place(index.heap, at, _entry(index.heap, (at - 1) // 2))
+            at = (at - 1) // 2
+        _place(index.heap, at, (count, key))
+
+
+@inline
 def enter(index: Index, policy: Policy, spans: Array, key: int, count: int, size: int) -> int:
     """Add a pair to the index, and to the heap if it may merge. Return where its list starts."""
     slot, start = slot_of(index.pairs, key), add(index.meters, LISTED, size)
@@ -152,16 +179,7 @@ def enter(index: Index, policy: Policy, spans: Array, key: int, count: int, size
     put(index.pairs, slot + COUNT, count)
     put(index.pairs, slot + START, start)
     put(index.pairs, slot + SIZE, size)
-    add(index.meters, PAIRS, 1)
-    left, right = pair_of(key)
-    short = item(spans, left) + item(spans, right) <= policy.max_span
-    barred = _joint(policy.facts, left, right) & BARRED
-    if short and not barred and words_in(policy.facts, left, right) <= policy.max_words:
-        at = add(index.meters, HEAPED, 1)
-        while at and _beats(policy, spans, (count, key), _entry(index.heap, (at - 1) // 2)):
-            _place(index.heap, at, _entry(index.heap, (at - 1) // 2))
-            at = (at - 1) // 2
-        _place(index.heap, at, (count, key))
+    offer(index, policy, spans, key, count)
     return start
 
 

@@ -25,8 +25,8 @@ from bpetools.kernels.jit import Array, inline, kernel
 from bpetools.kernels.machine import item, load_bytes, lowest_bit, put
 from bpetools.kernels.windows import cl100k_starts, gpt2_starts
 
-GPT2, CL100K, LLAMA3, QWEN2, O200K, DEEPSEEK, SUPERBPE = range(7)
-RUNS, LINES, SINGLE, LEFT3, RIGHT3 = range(7, 12)
+GPT2, CL100K, LLAMA3, QWEN2, O200K, TEKKEN, DEEPSEEK, SUPERBPE, BLANKS = range(9)
+RUNS, LINES, SINGLE, LEFT3, RIGHT3 = range(9, 14)
 
 _BLANK, _APOSTROPHE, _SLASH = b" '/"
 _S, _T, _M, _D, _A, _Z = b"stmdaz"
@@ -137,12 +137,13 @@ def _punctuation_end(text: Array, classes: Array, at: int) -> int:
 
 
 @inline
-def _o200k(text: Array, classes: Array, at: int) -> int:
+def _o200k(text: Array, classes: Array, at: int, tekken: bool) -> int:
+    """Tekken has no contractions, and one digit."""
     end = _cased_word_end(classes, at)
     if end > at:
-        return _contraction_end(text, classes, end, True)
+        return end if tekken else _contraction_end(text, classes, end, True)
     if item(classes, at) & NUMBER:
-        return _digits_end(classes, at, 3)
+        return _digits_end(classes, at, 1 if tekken else 3)
     start = _after_blank(text, at)
     if item(classes, start) & OTHER:  # ` ?O+[\r\n/]*`
         return _punctuation_end(text, classes, start)
@@ -219,8 +220,8 @@ def _runs(classes: Array, at: int, first: bool, scanner: int) -> int:
 def _plain_starts(text: Array, classes: Array, at: int, scanner: int) -> int:
     if scanner == GPT2:
         return gpt2_starts(text, classes, at)
-    if scanner <= O200K:
-        return cl100k_starts(text, classes, at, scanner == QWEN2, scanner == O200K)
+    if scanner <= TEKKEN:
+        return cl100k_starts(text, classes, at, scanner in (QWEN2, TEKKEN), scanner >= O200K)
     return 0
 
 
@@ -262,8 +263,10 @@ def split(
                 at = _gpt2(text, classes, at)
             elif scanner <= QWEN2:
                 at = _cl100k(text, classes, at, scanner)
-            elif scanner == O200K:
-                at = _o200k(text, classes, at)
+            elif scanner <= TEKKEN:
+                at = _o200k(text, classes, at, scanner == TEKKEN)
+            elif scanner == BLANKS:  # ` *O+| +`, or else one byte
+                at = max(run_end(classes, run_end(classes, at, SPACE), OTHER), at + 1)
             elif scanner == DEEPSEEK:
                 at = _deepseek(text, classes, at)
             elif scanner == SUPERBPE:

@@ -76,7 +76,7 @@ def audit(
     ordinary, partial = used & (kinds != ADDED), kinds == PARTIAL
     unreachable, cut = tokenizer.unreachable(np.flatnonzero(ordinary)), None
     if tokenizer.splitting:
-        ordinary[unreachable] = False
+        ordinary[[] if unreachable is None else unreachable] = False
         cut = _cut(tokenizer.splitting, tokens, np.flatnonzero(ordinary & ~partial))
         ordinary[cut] = False
     scripts = dict(Counter(kinds[used].tolist()).most_common())

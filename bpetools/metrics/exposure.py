@@ -11,7 +11,7 @@ from bpetools.corpus.mixing import spread_shares
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.metric import Row, schema
 from bpetools.metrics.owners import SHARED, UNUSED, SourceCounts
-from bpetools.metrics.vocabulary import RARE, merged_tokens
+from bpetools.metrics.vocabulary import RARE
 from bpetools.text import parse_count, parse_share
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -66,10 +66,10 @@ def exposure(tokenizer: Tokenizer, found: SourceCounts, training: Training) -> U
         shares = np.array([training.shares.get(name, 0.0) for name in found.names])
     stands_for = shares / found.sizes
     stands_for *= training.tokens / (stands_for @ found.counts.sum(axis=1))
-    expected, merged = stands_for @ found.counts, merged_tokens(tokenizer)
+    expected, merged = stands_for @ found.counts, tokenizer.learned_ids()
     owners, counts = found.owners(merged), found.counts.sum(axis=0)[merged]
     short = expected[merged] < training.enough
-    stones = (counts == 0) & np.isin(merged, tokenizer.merges)
+    stones = (counts == 0) & np.isin(merged, tokenizer.parent_ids)
     names = dict(enumerate(found.names)) | NOBODY
     by_owner = [
         {

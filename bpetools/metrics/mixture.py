@@ -30,12 +30,16 @@ def plain_bpe(tokenizer: AnyTokenizer) -> Tokenizer:
     algorithm = tokenizer.settings["algorithm"]
     if not isinstance(tokenizer, Tokenizer):
         cause = f"this is a {algorithm} model that its own library runs, with no merges to replay"
+    elif algorithm == "sentencepiece":
+        cause = "SentencePiece counts pairs under rules of its own, which we do not replay"
+    elif constraints := sorted(tokenizer.training.keys() & {"whole_characters", "reserve_numbers"}):
+        cause = f"under {constraints[0]}, a merge need not be of the commonest pair"
     elif algorithm != "bpe":
         cause = f"{algorithm} trained this one, and need not merge the commonest pair of one text"
     elif not len(tokenizer.merges):
         cause = "this one has no merges"
     else:
-        return tokenizer
+        return tokenizer.with_segmenter("merges") if tokenizer.segmenter != "merges" else tokenizer
     raise BpeToolsError(f"only a plain BPE tokenizer shows its mix: {cause}")
 
 

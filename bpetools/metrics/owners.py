@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from bpetools.corpus.corpus import Corpus
 from bpetools.metrics.metric import Row, ratio, register_metric, schema
-from bpetools.metrics.vocabulary import RARE, merged_tokens, real_counts
+from bpetools.metrics.vocabulary import RARE, real_counts
 from bpetools.tokenizer.measuring import check_sources
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
@@ -94,7 +94,7 @@ def _stored(found: SourceCounts | None) -> list[Row]:
 def _ownership(tokenizer: Tokenizer, found: SourceCounts | None) -> list[Row]:
     if not found:
         return []
-    merged = merged_tokens(tokenizer)
+    merged = tokenizer.learned_ids()
     owners, rare = found.owners(merged), found.counts.sum(axis=0)[merged] < RARE
     return [
         {

@@ -24,13 +24,9 @@ class TrainingCounts(NamedTuple):
     real: np.ndarray  # on their text as it is
 
 
-def merged_tokens(tokenizer: Tokenizer) -> np.ndarray:
-    return np.flatnonzero(np.bincount(tokenizer.merged_ids))
-
-
 def learned_tokens(tokenizer: Tokenizer) -> np.ndarray:
-    """Those that its own training merged. A base's tokens come from other text."""
-    return np.flatnonzero(np.bincount(tokenizer.merged_ids[tokenizer.sizes.first :]))
+    """Those that its own training made. A base's tokens come from other text."""
+    return tokenizer.learned_ids(tokenizer.sizes.first)
 
 
 def real_counts(tokenizer: Tokenizer, corpus: Corpus) -> tuple[np.ndarray, int]:

@@ -11,7 +11,10 @@ from bpetools.kernels.symbols import ABSENT
 from bpetools.model.model import Model, Vocabulary, listed_model
 from bpetools.pretokenize.added import AddedToken
 
-_SETTINGS = "alphabet", "whole_words", "sweep", "dropout", "post_processor", "transformers"
+_SETTINGS = (
+    "alphabet", "whole_words", "sweep", "dropout", "post_processor", "transformers", "segmenter",
+    "history",
+)  # fmt: skip
 
 
 def with_only(model: Model, kept: np.ndarray, merges: slice | np.ndarray) -> Model:
@@ -25,6 +28,7 @@ def with_only(model: Model, kept: np.ndarray, merges: slice | np.ndarray) -> Mod
         numbers[model.results[merges]],
         numbers[list(model.added_ids)].tolist(),
         byte_ids=numbers[model.byte_ids].tolist(),
+        character_ids=None if model.character_ids is None else numbers[model.character_ids],
     )
     return _like(model, smaller)
 
@@ -46,8 +50,13 @@ def with_more(
         np.concatenate([model.results, np.array(results, np.int32)]),
         [*model.added_ids, *range(model.size, model.size + len(added))],
         byte_ids=model.byte_ids.tolist(),
+        character_ids=model.character_ids,
     )
-    return _like(model, larger)
+    scores, continuing = (
+        None if one is None else np.pad(one, (0, len(tokens)))
+        for one in (model.scores, model.continuing)
+    )
+    return replace(_like(model, larger), scores=scores, continuing=continuing)
 
 
 def with_added(model: Model, added: Sequence[AddedToken]) -> Model:

@@ -12,9 +12,10 @@ from bpetools.corpus.alphabet import BYTE_IDS, Alphabet
 from bpetools.corpus.words import read_only
 from bpetools.errors import BpeToolsError
 from bpetools.kernels.machine import PADDING, padded
-from bpetools.kernels.symbols import ABSENT
+from bpetools.kernels.symbols import ABSENT, Symbols
 from bpetools.kernels.vocabulary import add_up, concatenate, matches_parents, spell_merges
 from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.pretokenize.unicode import as_text, code_points
 from bpetools.text import batch_of
 
 
@@ -47,9 +48,19 @@ class Vocabulary(NamedTuple):
         return read_only(text), offsets
 
 
+class History(NamedTuple):
+    """Merges among which tokens are removed. Here merge n makes the token `first + n`."""
+
+    first: int
+    merges: np.ndarray  # (n, 2) int32; a pair may come again
+    removals: list[
+        list[int]
+    ]  # each has the merges before it, the token, then the parts that it leaves
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Make one with `trained_model`, `listed_model` or `ranks.ranked_model`."""
+    """Make one with `trained_model` or `listed_model`, or with `ranks.py` or `families.py`."""
 
     pretokenizer: Pretokenizer
     alphabet: Alphabet
@@ -67,6 +78,11 @@ class Model:
     post_processor: Mapping[str, Any] | None = None  # Hugging Face's, kept only to be exported
     transformers: Mapping[str, Any] | None = None  # its tokenizer_config.json, kept likewise
     segmenter: str = "merges"  # how a piece becomes tokens; see `tokenizer/segmenters.py`
+    character_ids: np.ndarray | None = None  # the tokens that are symbols, if `alphabet` lists none
+    # A model with one of these has no `merges`.
+    scores: np.ndarray | None = None  # Unigram's: float64 per ID, the log of its probability
+    continuing: np.ndarray | None = None  # WordPiece's: bool per ID, it never starts a piece
+    history: History | None = None  # Picky and Scaffold BPE's
 
     @property
     def size(self) -> int:
@@ -104,6 +120,48 @@ class Model:
     def token(self, token: int) -> bytes:
         start, end = self.vocabulary.offsets[token : token + 2]
         return self.vocabulary.text[start:end].tobytes()
+
+    @property
+    def own_segmenter(self) -> str:
+        """The one that the vocabulary was made for."""
+        if self.scores is not None:
+            return "likeliest"
+        return "longest" if self.continuing is not None else "replay" if self.history else "merges"
+
+    @property
+    def symbols(self) -> Symbols:
+        """What a piece is spelled in before any merge."""
+        if self.character_ids is None:
+            return self.alphabet.symbols(self.pretokenizer, self.byte_ids)
+        codes = code_points(
+            self.vocabulary.gather(self.character_ids)[0][:-PADDING].tobytes().decode()
+        )
+        table = np.full(int(codes.max(initial=0)) + 1, ABSENT, np.int32)
+        table[codes] = self.character_ids
+        return self.alphabet.symbols(self.pretokenizer, self.byte_ids)._replace(character_ids=table)
+
+    @cached_property
+    def is_symbol(self) -> np.ndarray:
+        """Whether each ID is one of the alphabet's."""
+        found = np.isin(np.arange(self.size), self.byte_ids)
+        found[256 : len(self.alphabet)] = True
+        if self.character_ids is not None:
+            found[self.character_ids] = True
+        return found if self.continuing is None else found | (self.continuing & (self.lengths == 1))
+
+    def check_merges(self, purpose: str, applied: bool = True) -> None:
+        """Refuse a model that is no plain list of merges, or in which they are not `applied`."""
+        if self.own_segmenter != "merges":
+            kind = "removes tokens between its merges" if self.history else "has no merges"
+            raise BpeToolsError(
+                f"{purpose} needs a plain list of merges, and this "
+                f"{self.training.get('algorithm', 'imported')} tokenizer {kind}"
+            )
+        if applied and self.segmenter != "merges":
+            raise BpeToolsError(
+                f'{purpose} goes by merges, not by the segmenter "{self.segmenter}": use '
+                'with_segmenter("own") first'
+            )
 
     @property
     def base_merges(self) -> int:
@@ -163,6 +221,7 @@ def trained_model(
     counts: np.ndarray | None = None,
     training: Mapping[str, Any] | None = None,
     dropout: float = 0.0,
+    repeats: bool = False,
 ) -> Model:
     """A model whose merge n makes the token `len(alphabet) + n` of two earlier ones."""
     base, added = len(alphabet), [token.text.encode() for token in pretokenizer.added]
@@ -173,7 +232,7 @@ def trained_model(
     if (early := pairs.max(axis=1) >= results).any():
         raise BpeToolsError(f"merge {early.argmax()} uses a token that no earlier merge makes")
     keys = np.sort(pairs[:, 0].astype(np.int64) * size + pairs[:, 1])
-    if len(repeated := keys[1:][keys[1:] == keys[:-1]]):
+    if len(repeated := keys[1:][keys[1:] == keys[:-1]]) and not repeats:
         raise BpeToolsError(f"the pair {divmod(int(repeated[0]), size)} is merged twice")
     symbols, lengths, markers = alphabet.tokens(), *np.zeros((2, size), np.int64)
     lengths[:base], lengths[size - len(added) :] = [*map(len, symbols)], [*map(len, added)]
@@ -201,6 +260,7 @@ def listed_model(
     *,
     alphabet: Alphabet | None = None,
     byte_ids: Any = None,
+    character_ids: Any = None,
     whole_words: bool = False,
     sweep: bool = False,
     dropout: float = 0.0,
@@ -208,7 +268,7 @@ def listed_model(
     """A model with IDs of its own. The vocabulary includes the added tokens.
 
     With an `alphabet`, the first IDs are that alphabet's. Without, each byte's ID is found in the
-    vocabulary, unless `byte_ids` gives them.
+    vocabulary, unless `byte_ids` gives them, and `character_ids` may name further symbols.
     """
     size = len(vocabulary.ends_word)
     pairs, made = _as_merges(merges, size), as_ids(results, size, "the results of merges")
@@ -224,6 +284,11 @@ def listed_model(
     fields = pretokenizer, alphabet or Alphabet(), vocabulary, bytes_at, pairs, made
     flags = {"whole_words": bool(whole_words), "sweep": bool(sweep)}
     model = Model(*fields, tuple(added.tolist()), dropout=dropout)
+    if character_ids is not None:
+        ids = as_ids(character_ids, size, "characters").ravel()
+        if not all(len(as_text(model.token(one))) == 1 < model.lengths[one] for one in ids):
+            raise BpeToolsError("a token that is listed as a character is none, or is ASCII")
+        model = replace(model, alphabet=Alphabet("chars"), character_ids=ids)
     return _checked(replace(model, **flags))  # type: ignore[arg-type]
 
 

@@ -1,20 +1,19 @@
 """What each token is made of: its symbols, and the tokens that encoding joins last to make it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bpetools.corpus.alphabet import spell
 from bpetools.corpus.words import NO_WORDS
 from bpetools.kernels.encoding import split_tokens
 from bpetools.kernels.merging import Merges, new_pairs, new_workspace
+from bpetools.kernels.symbols import ABSENT
 from bpetools.model.model import Model
 
 
 def token_symbols(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Each token's symbols, end to end, and their offsets."""
     text, offsets, ends_word = model.vocabulary
-    table = replace(model.alphabet, end_of_word=None).symbols(model.pretokenizer, model.byte_ids)
+    table = model.symbols._replace(marker=ABSENT)
     symbols, offsets = spell(NO_WORDS._replace(text=text, bounds=offsets.astype(np.int32)), table)
     marked = np.insert(symbols, offsets[1:][ends_word], len(model.alphabet) - 1)
     return marked, offsets + np.append(0, ends_word.cumsum())

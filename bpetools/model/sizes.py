@@ -37,9 +37,10 @@ class Sizes:
     def check(self, size: int, undoing: bool = False) -> None:
         """Refuse a size that the model cannot be cut to, or whose counts `undoing` cannot give."""
         model = self.model
+        model.check_merges("a curve of sizes" if undoing else "truncating", undoing)
         if size > model.size and not model.training.get("exhausted"):
             raise BpeToolsError(f"cannot cut {model.size:,} tokens to the larger size {size:,}")
-        if model.segmenter != "merges" or not (self.extended or self._in_order()):
+        if not (self.extended or self._in_order()):
             raise BpeToolsError(
                 "this tokenizer cannot be truncated: its IDs are not in merge order"
             )
@@ -57,6 +58,10 @@ class Sizes:
             raise BpeToolsError(
                 f"an extended tokenizer cannot be truncated below its base's {self.smallest:,} "
                 f"tokens: prune it to {size:,} instead"
+            )
+        if size < self.smallest and "transition" not in model.training:
+            raise BpeToolsError(
+                f"a size of {size:,} is too small: its reserved numbers need {self.smallest:,}"
             )
         if size < self.smallest:
             raise BpeToolsError(
@@ -104,7 +109,8 @@ class Sizes:
         if model.derived:
             counts = None if model.counts is None else model.counts[first]
             steps = model.pretokenizer, model.alphabet
-            return trained_model(*steps, model.merges[first], counts, record, model.dropout)
+            cut = trained_model(*steps, model.merges[first], counts, record, model.dropout)
+            return replace(cut, segmenter=model.segmenter)
         smaller = with_only(model, self.kept(size), first)
         return replace(smaller, training=record) if self.extended else smaller
 

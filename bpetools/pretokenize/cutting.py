@@ -33,8 +33,8 @@ def _separates(cuts: str | None, before: str, after: str, beyond: str) -> bool:
         return False
     if after == " ":
         return True
-    if cuts == "runs":
-        return after == "\n"
+    if cuts in ("runs", "blanks"):
+        return (cuts, after) == ("runs", "\n")
     ends_word = after in WHITE_SPACE or (after != "'" and category(after)[0] == "P")
     return ends_word and category(before)[0] in "LN"
 
@@ -62,7 +62,7 @@ def last_cut(pretokenizer: Pretokenizer, data: bytes) -> int:
         seen = before + after + beyond * ("matches" in kinds)
         if (
             all(_separates(cuts, before, after, beyond) for cuts in kinds)
-            and (after == " " or not pretokenizer.prefix_space)
+            and (after == " " or not (pretokenizer.prefix_space or pretokenizer.dummy_prefix))
             and all(_keeps_class(character, pretokenizer) for character in seen)
             and not _touches_added(pretokenizer, text[at - margin : at], text[at : at + margin])
         ):
@@ -111,7 +111,8 @@ def splittable(pretokenizer: Pretokenizer, batches: Iterable[Batch], where: str)
             offsets = np.minimum(batch.offsets, cut) + held
             offsets[0] = 0
             data = b"".join([*carried, memoryview(batch.data)[:cut]])
-            carried = [batch.data[cut:]] if batch.unfinished else []
+            # A dummy prefix puts back the space at the cut.
+            carried = [batch.data[cut + pretokenizer.dummy_prefix :]] if batch.unfinished else []
             yield batch._replace(data=data, offsets=offsets)
         else:
             yield batch

@@ -40,6 +40,7 @@ _O200K = (
     f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}?"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES
 )
+_TEKKEN = _O200K.replace(f"{_CONTRACTION}?", "").replace("{1,3}", "")
 _DEEPSEEK = (
     "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
     "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
@@ -57,6 +58,7 @@ PATTERNS = {
     "o200k": Pattern(_O200K, scanners.O200K, "letters", "left3"),
     "llama3": Pattern(_LLAMA3, scanners.LLAMA3, "letters", "left3"),
     "qwen2": Pattern(_QWEN2, scanners.QWEN2, "letters", "single"),
+    "tekken": Pattern(_TEKKEN, scanners.TEKKEN, "letters", "single"),
     "gpt2-marks": Pattern(_with_marks(_GPT2), scanners.GPT2, "marks"),
     "qwen2-marks": Pattern(_with_marks(_QWEN2), scanners.QWEN2, "marks", "single"),
     "whitespace": Pattern(r"\S+|\s+", scanners.RUNS, "whitespace", cuts="runs"),
@@ -70,6 +72,10 @@ PATTERNS = {
         "matches",
     ),
     "spaces": Pattern(r"[^ \r\n]+|[ \r\n]+", scanners.RUNS, "spaces", cuts="runs"),
+    "sentencepiece": Pattern(
+        r"[\n0-9]| *[^ \n0-9]+| +", scanners.BLANKS, "singles", "single", "runs"
+    ),
+    "blanks": Pattern(r" *[^ ]+| +", scanners.BLANKS, "blanks", cuts="blanks"),
     "lines": Pattern(r"[^\r\n]+[\r\n]*|[\r\n]+", scanners.LINES, "lines", cuts="lines"),
     "deepseek-cjk": Pattern("[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", scanners.RUNS, "cjk"),
     "deepseek-words": Pattern(_DEEPSEEK, scanners.DEEPSEEK, "deepseek"),
@@ -105,6 +111,8 @@ _CLASSES: dict[str, tuple[dict[str, int], int, dict[str, int]]] = {
     "numbers": ({"N": NUMBER}, OTHER, {}),
     "whitespace": ({}, OTHER, _WHITE),
     "spaces": ({}, OTHER, {" \r\n": SPACE}),
+    "blanks": ({}, OTHER, {" ": SPACE}),
+    "singles": ({}, OTHER, {" ": SPACE, "\n0123456789": LETTER}),
     "lines": ({}, OTHER, {"\r\n": SPACE}),
     "cjk": ({}, OTHER, {_CJK: LETTER}),
     "uniform": ({}, OTHER, {}),

@@ -24,7 +24,7 @@ from bpetools.pretokenize.patterns import (
     Pattern,
     class_table,
 )
-from bpetools.pretokenize.unicode import NORMALIZERS, as_bytes, as_text, normalize
+from bpetools.pretokenize.unicode import METASPACE, NORMALIZERS, as_bytes, as_text, normalize
 from bpetools.text import Batch, batch_of, utf8
 
 NO_TABLE = np.zeros(0, np.uint8)
@@ -80,6 +80,7 @@ class Pretokenizer:
     normalizers: tuple[str, ...] = ()
     prefix_space: bool = False  # before each stretch of plain text that starts without one
     added: tuple[AddedToken, ...] = ()
+    dummy_prefix: bool = False  # SentencePiece's space, before every stretch that is normalized
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "patterns", tuple(map(pattern_named, self.patterns)) or ("none",))
@@ -96,7 +97,9 @@ class Pretokenizer:
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         """A pickle also holds what was cached, such as a scanner's number, which may change."""
-        vars(self).update({name: state[name] for name in self.__dataclass_fields__})
+        vars(self).update(
+            {name: state[name] for name in self.__dataclass_fields__ if name in state}
+        )
 
     @classmethod
     def of(
@@ -151,7 +154,8 @@ class Pretokenizer:
 
     def to_json(self) -> dict[str, Any]:
         digests = {one.name: one.origin.digest for one in self.plugins if one.origin}
-        return asdict(self) | ({"plugins": digests} if digests else {})
+        fields = {key: one for key, one in asdict(self).items() if one or key != "dummy_prefix"}
+        return fields | ({"plugins": digests} if digests else {})
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Pretokenizer":
@@ -161,6 +165,7 @@ class Pretokenizer:
             tuple(fields["normalizers"]),
             bool(fields["prefix_space"]),
             tuple(AddedToken(**token) for token in fields["added"]),
+            bool(fields.get("dummy_prefix")),
         )
         for name, digest in made.to_json().get("plugins", {}).items():
             if digest and dict(fields.get("plugins", {})).get(name) not in (None, digest):
@@ -193,12 +198,14 @@ class Pretokenizer:
     @cached_property
     def sole_pattern(self) -> Pattern | None:
         """The pattern, if one scanner is all there is to do where special tokens are plain text."""
-        extras = self.normalizers or self.prefix_space or self.always_adds
+        extras = self.normalizers or self.prefix_space or self.dummy_prefix or self.always_adds
         if extras or self.digits != "pattern" or len(self.patterns) > 1:
             return None
         return PATTERNS.get(self.patterns[0])
 
     def normalize(self, data: bytes) -> bytes:
+        if self.normalizers == ("metaspace",):  # it needs no decoding
+            return data.replace(METASPACE.encode(), b" ")
         return as_bytes(normalize(as_text(data), self.normalizers)) if self.normalizers else data
 
     def split(self, batch: Batch, allow_special: bool) -> Pieces:
@@ -206,10 +213,11 @@ class Pretokenizer:
         added, starts = None, np.arange(len(batch.offsets))
         if (allow_special or self.always_adds) and self._may_hold_added(batch.data):
             batch, starts, added = self._without_added(batch, allow_special)
-        elif self.normalizers:
-            batch = self.normalized(batch)
+        else:
+            batch = self.normalized(batch) if self.normalizers else batch
+            batch = _with_prefix_spaces(batch, True) if self.dummy_prefix else batch
         if self.prefix_space:
-            batch = _with_prefix_spaces(batch)
+            batch = _with_prefix_spaces(batch, False)
         text, segments = padded(batch.data), batch.offsets.astype(np.int32)
         bounds, policy = segments, DIGIT_POLICIES[self.digits]
         if policy:
@@ -232,13 +240,14 @@ class Pretokenizer:
             if number != PLAIN:
                 yield number
                 continue
-            plain = self.normalize(document[start:end])
+            plain = b" " * self.dummy_prefix + self.normalize(document[start:end])
             for start, end, number in after.spans(plain, allow_special):
                 yield plain[start:end] if number == PLAIN else number
 
     def _may_hold_added(self, data: bytes) -> bool:
         before, after = self.finders
-        return before.occurs(data) or bool(self.normalizers and after.numbers) or after.occurs(data)
+        changed = (self.normalizers or self.dummy_prefix) and after.numbers
+        return before.occurs(data) or bool(changed) or after.occurs(data)
 
     def _without_added(self, batch: Batch, allow_special: bool) -> tuple[Batch, np.ndarray, Added]:
         """The plain stretches, and how many of them come before each document and added token."""
@@ -266,9 +275,9 @@ class Pretokenizer:
         return Batch(normal.replace(b"\0", b""), np.append(0, marks - np.arange(len(marks))))
 
 
-def _with_prefix_spaces(batch: Batch) -> Batch:
+def _with_prefix_spaces(batch: Batch, always: bool) -> Batch:
     text, starts = padded(batch.data), batch.offsets[:-1]
-    lacking = (text[starts] != ord(" ")) & (np.diff(batch.offsets) > 0)
+    lacking = ((text[starts] != ord(" ")) | always) & (np.diff(batch.offsets) > 0)
     spaced = np.insert(text[: len(batch.data)], starts[lacking], ord(" "))
     return Batch(spaced.tobytes(), batch.offsets + np.append(0, lacking.cumsum()))
 

@@ -19,6 +19,7 @@ CODE_POINTS = 0x110000
 WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
+METASPACE = "▁"  # how SentencePiece writes a space, and so reads as one
 
 # The case pairs that are in Unicode 16 but not yet in Python 3.11's tables.
 _NEW_CASES = {0x1C89: 0x1C8A, 0xA7CB: 0x264, 0xA7CC: 0xA7CD, 0xA7DA: 0xA7DB, 0xA7DC: 0x19B} | {
@@ -72,6 +73,7 @@ NORMALIZERS: dict[str, Callable[[str], str]] = {
     "casefold": lambda text: _with_new_cases(text.casefold()),
     # Character by character, as Hugging Face has it: a final Σ is σ too.
     "lowercase": lambda text: _with_new_cases(text.replace("Σ", "σ").lower()),
+    "metaspace": lambda text: text.replace(METASPACE, " "),
 }
 
 

@@ -55,7 +55,8 @@ def write_trace(trace: Trace, path: PathLike) -> None:
         data,
         title="BPE, one merge at a time",
         settings={name: value for name, value in settings.items() if value},
-        custom=any(pattern not in PATTERNS for pattern in splitter.patterns),
+        custom=splitter.dummy_prefix
+        or any(pattern not in PATTERNS for pattern in splitter.patterns),
         rounds=len(trace),
         shown=len(trace.words),
         distinct=trace.distinct_words,

@@ -28,7 +28,19 @@ def printable(text: bytes | str) -> str:
 
 def shown_token(model: Model, token: int, text: bytes) -> str:
     marker = model.alphabet.end_of_word
-    return printable(text) + (marker if marker and model.vocabulary.ends_word[token] else "")
+    prefix = "##" if model.continuing is not None and model.continuing[token] else ""
+    return (
+        prefix + printable(text) + (marker if marker and model.vocabulary.ends_word[token] else "")
+    )
+
+
+def summary(model: Model) -> str:
+    how = (
+        f"{len(model.merges):,} merges"
+        if model.segmenter == "merges"
+        else f"segmenter {model.segmenter}"
+    )
+    return f"{model.size:,} tokens, {how}"
 
 
 def model_facts(model: Model) -> dict[str, Any]:
@@ -37,16 +49,14 @@ def model_facts(model: Model) -> dict[str, Any]:
         for tokens in (model.results[:8], model.results[-8:])
     )
     return {
-        "Vocabulary": f"{model.size:,} tokens, {len(model.merges):,} merges",
+        "Vocabulary": summary(model),
         "Algorithm": f"{model.training.get('algorithm', 'imported')}{_adapted(model)}",
         "Alphabet": model.alphabet.kind,
         "Pre-tokenizer": model.pretokenizer.name,
         "Digits": model.pretokenizer.digits,
         "Normalizer": ", ".join(model.pretokenizer.normalizers) or "none",
         "Special tokens": len(model.special_ids),
-        "First merges": first,
-        "Last merges": last,
-    }
+    } | ({"First merges": first, "Last merges": last} if first else {})
 
 
 def _adapted(model: Model) -> str:

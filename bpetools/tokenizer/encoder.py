@@ -76,8 +76,8 @@ class Encoder:
             self.ids = np.empty(2 * (size + len(bounds) + LANES), np.int32)
         ends[0] = 0
         if dropout:
-            if not (encode_dropping := self.segmenter.encode_dropping):
-                raise BpeToolsError("dropout skips merges, and this tokenizer applies none")
+            encode_dropping = self.segmenter.encode_dropping
+            assert encode_dropping is not None  # `Tokenizer` has refused it otherwise
             self._fit_word(int(np.diff(bounds).max(initial=0)))
             encode_dropping(self.tables, self.work, text, bounds, dropout, seed, self.ids, ends)
         else:

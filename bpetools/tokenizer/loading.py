@@ -7,8 +7,9 @@ from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike
 from bpetools.formats import FORMATS, hf, read_model
 from bpetools.formats.finding import main_file
-from bpetools.formats.libraries import HuggingFace, SentencePiece, is_sentencepiece
-from bpetools.formats.stored import Given, Unsupported, about
+from bpetools.formats.libraries import HuggingFace, SentencePiece
+from bpetools.formats.sentencepiece import is_sentencepiece
+from bpetools.formats.stored import Given, Stored, Unsupported, about
 from bpetools.tokenizer.foreign import ForeignTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -46,23 +47,43 @@ def load(
 
 
 def load_any(path: PathLike, *, pretokenizer: str | None = None) -> Tokenizer | ForeignTokenizer:
-    """As `load`, but a tokenizer that our kernels do not implement is run by its own library.
+    """As `load` for byte-level BPE and our own models. Any other kind is run by its own library.
 
     >>> tokenizer.save("model.json")
     >>> load_any("model.json")
     <Tokenizer: 258 tokens, 2 merges, cl100k-marks, digits pattern>
     """
     file = main_file(path, None)
+    if is_sentencepiece(file.data) or (hf.claims(file) and _kind(file) != "BPE"):
+        return _foreign(file, pretokenizer)
+    return _best(file, pretokenizer)
+
+
+def load_best(path: PathLike, pretokenizer: str | None = None) -> Tokenizer | ForeignTokenizer:
+    """On our kernels, where it gets every metric, unless they do not implement it."""
+    return _best(main_file(path, None), pretokenizer)
+
+
+def _kind(file: Stored) -> str:
+    with about(file.name):
+        return hf.model_kind(file.document["model"])
+
+
+def _best(file: Stored, pretokenizer: str | None) -> Tokenizer | ForeignTokenizer:
     try:
         return Tokenizer(read_model(file, Given(pretokenizer), None))
-    except Unsupported as error:
-        binary = is_sentencepiece(file.data)
-        if not binary and not hf.claims(file):
+    except Unsupported:
+        if not is_sentencepiece(file.data) and not hf.claims(file):
             raise
-        with about(file.name):
-            if pretokenizer is not None:
-                raise BpeToolsError("it holds its own pre-tokenizer, so give none") from error
-            return ForeignTokenizer(SentencePiece(file.data) if binary else HuggingFace(file.text))
+    return _foreign(file, pretokenizer)
+
+
+def _foreign(file: Stored, pretokenizer: str | None) -> ForeignTokenizer:
+    with about(file.name):
+        if pretokenizer is not None:
+            raise BpeToolsError("it holds its own pre-tokenizer, so give none")
+        binary = is_sentencepiece(file.data)
+        return ForeignTokenizer(SentencePiece(file.data) if binary else HuggingFace(file.text))
 
 
 def convert(
@@ -73,9 +94,12 @@ def convert(
     bos: str | None = None,
     eos: str | None = None,
     pad: str | None = None,
+    segmenter: str | None = None,
     **load_arguments: Any,
 ) -> None:
     """Load a tokenizer, and save it in another format. The keywords are those of `save` and `load`.
+
+    segmenter: as for `Tokenizer.with_segmenter`.
 
     >>> tokenizer.save("model.json")
     >>> convert("model.json", "ranks.tiktoken", "tiktoken")
@@ -83,4 +107,6 @@ def convert(
     'aHVn 257'
     """
     check_choice("format", format, FORMATS)
-    load(source, **load_arguments).save(target, format, bos=bos, eos=eos, pad=pad)
+    tokenizer = load(source, **load_arguments)
+    tokenizer = tokenizer.with_segmenter(segmenter) if segmenter else tokenizer
+    tokenizer.save(target, format, bos=bos, eos=eos, pad=pad)

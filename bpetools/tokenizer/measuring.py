@@ -121,8 +121,13 @@ def count_tokens(engine: Engine, words: Words) -> np.ndarray:
     return histogram
 
 
-def unreachable(model: Model, ids: np.ndarray) -> np.ndarray:
-    """Inside a token, merges go as they would on its text alone, so that is the one text to try."""
+def unreachable(model: Model, ids: np.ndarray) -> np.ndarray | None:
+    """Inside a token, encoding goes as it would on its text alone, so that is the one text to try.
+
+    That does not hold where tokens are split again, or where they only continue a piece.
+    """
+    if model.segmenter == "replay" or model.continuing is not None:
+        return None
     steps, ends_word = model.pretokenizer, model.vocabulary.ends_word[ids]
     tokens = model.vocabulary.tokens()
     added = tuple(replace(token, special=True) for token in steps.added)

@@ -49,6 +49,8 @@ def _origins(model: Model, data: bytes, allow_special: bool) -> np.ndarray:
             continue
         plain = pretokenizer.normalize(data[start:end])
         origins = start + _normalized_spans(data[start:end], pretokenizer.normalizers)
+        if pretokenizer.dummy_prefix:
+            plain, origins = b" " + plain, np.vstack([[start, start], origins])
         for first, last, number in after.spans(plain, allow_special):
             if number != PLAIN:
                 add_token(number, origins[first, 0], origins[last - 1, 1])
@@ -80,7 +82,10 @@ def token_ends(model: Model, batch: Batch, encoded: EncodedBatch) -> EncodedBatc
         sizes += (np.frombuffer(data + b" ", np.uint8)[batch.offsets[:-1]] != ord(" ")) & (
             sizes > 0
         )
-    spaced = steps.prefix_space and any(finder.occurs(data) for finder in steps.finders)
+    sizes += steps.dummy_prefix & (sizes > 0)
+    spaced = (steps.prefix_space or steps.dummy_prefix) and any(
+        finder.occurs(data) for finder in steps.finders
+    )
     changed = (np.diff(reach[encoded.offsets]) != sizes) | (spaced or steps.normalize(data) != data)
     found = EncodedBatch(ends.astype(np.int32), encoded.offsets)
     for at in np.flatnonzero(changed).tolist():

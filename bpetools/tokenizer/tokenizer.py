@@ -17,23 +17,22 @@ from bpetools.corpus.words import Words, read_only
 from bpetools.errors import BpeToolsError, check_integer
 from bpetools.files import PathLike
 from bpetools.formats import native, write_model
-from bpetools.kernels.machine import PADDING
-from bpetools.model.model import Model, as_ids, check_dropout, trained_model
+from bpetools.model.families import with_segmenter
+from bpetools.model.model import Model, check_dropout, trained_model
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, batch_of, batches, one_batch, parse_json, utf8
 from bpetools.tokenizer import measuring
-from bpetools.tokenizer.display import facts_html, model_facts, printable, shown_token
+from bpetools.tokenizer.decoding import Ids, checked_ids, decode_parts
+from bpetools.tokenizer.display import facts_html, model_facts, printable, shown_token, summary
 from bpetools.tokenizer.encoded import EncodedBatch, Part
 from bpetools.tokenizer.engine import Dropout, Engine
 from bpetools.tokenizer.offsets import byte_offsets, character_offsets, token_ends
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
-Ids = Iterable[int] | np.ndarray
-
 
 class Tokenizer(AnyTokenizer):
-    """A BPE tokenizer, from `bpetools.train` or `bpetools.load`.
+    """A tokenizer, from `bpetools.train` or `bpetools.load`.
 
     It never changes, is safe to share between threads, and can be pickled.
     """
@@ -76,12 +75,36 @@ class Tokenizer(AnyTokenizer):
     @property
     def merges(self) -> np.ndarray:
         """The (left, right) IDs of each merge, in order: (n, 2) int32."""
+        self._model.check_merges("`merges`", applied=False)
         return read_only(self._model.merges)
 
     @property
     def merged_ids(self) -> np.ndarray:
         """The ID that each merge makes."""
+        self._model.check_merges("`merged_ids`", applied=False)
         return read_only(self._model.results)
+
+    def learned_ids(self, first_merge: int = 0) -> np.ndarray:
+        """The tokens that merges make, from one on; with no list of merges, all but the fixed."""
+        model = self._model
+        if model.own_segmenter == "merges":
+            return np.flatnonzero(np.bincount(model.results[first_merge:]))
+        return np.setdiff1d(np.flatnonzero(model.used & ~model.is_symbol), model.added_ids)
+
+    @property
+    def parent_ids(self) -> np.ndarray:
+        """The tokens that encoding may pass through on its way to longer ones."""
+        model = self._model
+        if model.segmenter != "replay" or not model.history:
+            return np.unique(model.merges) if model.segmenter == "merges" else model.results[:0]
+        first, merges, removals = model.history
+        kept = np.setdiff1d(np.arange(first + len(merges)), [one[1] for one in removals])
+        return np.flatnonzero(np.isin(kept, merges))
+
+    @property
+    def segmenter(self) -> str:
+        """How a piece becomes tokens: `merges`, `replay`, `likeliest`, `longest` or `fewest`."""
+        return self._model.segmenter
 
     @property
     def token_sizes(self) -> np.ndarray:
@@ -139,7 +162,7 @@ class Tokenizer(AnyTokenizer):
             "digit_policy": self.digits,
             "normalizer": ", ".join(self.splitting.normalizers) or "none",
             "alphabet": self.alphabet.kind,
-        }
+        } | ({} if self.segmenter == self._model.own_segmenter else {"segmenter": self.segmenter})
 
     def tokens(self) -> list[bytes]:
         """The text of every ID. It is empty for an ID that has no token.
@@ -155,7 +178,7 @@ class Tokenizer(AnyTokenizer):
         >>> tokenizer.token_bytes(257)
         b'hug'
         """
-        return self.decode_bytes([token])
+        return self._model.token(checked_ids(self._model, [token])[0])
 
     def token_text(self, token: int) -> str:
         r"""A token for display: with its marker, `\n` for a line feed, `\xe2` for a stray byte.
@@ -251,19 +274,15 @@ class Tokenizer(AnyTokenizer):
         return self.decode_bytes(ids).decode("utf-8", errors)
 
     def decode_bytes(self, ids: Ids) -> bytes:
-        """The exact bytes of these IDs.
+        """The exact bytes of these IDs, without the spaces that SentencePiece puts before texts.
 
         >>> tokenizer.decode_bytes([112, 256])
         b'pug'
         """
-        tokens = as_ids(list(ids) if isinstance(ids, Iterator) else ids, self.vocab_size, "ids")
-        if tokens.ndim != 1:
-            raise BpeToolsError("ids must be one flat sequence of token IDs")
-        if not (used := self._model.used[tokens]).all():
-            raise BpeToolsError(
-                f"ids: no token of this vocabulary has the ID {tokens[used.argmin()]}"
-            )
-        return self._model.vocabulary.gather(tokens)[0][:-PADDING].tobytes()
+        return next(self.decode_parts([ids]))
+
+    def decode_parts(self, parts: Iterable[Ids]) -> Iterator[bytes]:
+        return decode_parts(self._model, parts)
 
     def decode_stream(self, ids: Ids) -> Iterator[str]:
         """Yield, for each ID, the characters that it completes. IDs are read only as needed.
@@ -274,8 +293,7 @@ class Tokenizer(AnyTokenizer):
         ['hug', '', 'é']
         """
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        for token in ids:
-            yield decoder.decode(self.token_bytes(token))
+        yield from map(decoder.decode, self.decode_parts([token] for token in ids))
         if rest := decoder.decode(b"", final=True):
             yield rest
 
@@ -286,6 +304,16 @@ class Tokenizer(AnyTokenizer):
         [104, 256]
         """
         return Tokenizer(self.sizes.truncated(check_integer("vocab_size", vocab_size, 1)))
+
+    def with_segmenter(self, name: str) -> "Tokenizer":
+        """The same vocabulary, applied by `longest` match, in `fewest` tokens, or its `own` way.
+
+        >>> corpus = bpetools.Corpus.from_counts({"bc": 3, "ab": 2, "cd": 2})
+        >>> merging = bpetools.train(corpus, 259)
+        >>> [len(merging.with_segmenter(name).encode("abcd")) for name in ("own", "fewest")]
+        [3, 2]
+        """
+        return Tokenizer(with_segmenter(self._model, name))
 
     def save(
         self,
@@ -342,7 +370,7 @@ class Tokenizer(AnyTokenizer):
     def token_kinds(self) -> tuple[np.ndarray, list[int]]:
         return read_only(self._model.used), list(self._model.added_ids)
 
-    def unreachable(self, ids: np.ndarray) -> np.ndarray:
+    def unreachable(self, ids: np.ndarray) -> np.ndarray | None:
         return measuring.unreachable(self._model, ids)
 
     @cached_property
@@ -357,12 +385,18 @@ class Tokenizer(AnyTokenizer):
         probability = self._model.dropout if dropout is None else check_dropout(dropout)
         if not probability:
             return None
+        self._model.check_merges("dropout")
         fresh = int.from_bytes(os.urandom(8))
         return Dropout(probability, fresh if seed is None else check_integer("seed", seed, 0))
 
     def _identity(self) -> tuple[Any, ...]:
         model = self._model
-        arrays = *model.vocabulary, model.byte_ids, model.merges, model.results
+        arrays = [*model.vocabulary, model.byte_ids, model.merges, model.results]
+        arrays += (
+            one for one in (model.character_ids, model.scores, model.continuing) if one is not None
+        )
+        if history := model.history:
+            arrays += history.merges, *map(np.array, history.removals)
         flags = model.added_ids, model.whole_words, model.sweep, model.dropout, model.segmenter
         return model.pretokenizer, model.alphabet, flags, *(array.tobytes() for array in arrays)
 
@@ -381,8 +415,8 @@ class Tokenizer(AnyTokenizer):
         self._model = Tokenizer.from_json(stored)._model
 
     def __repr__(self) -> str:
-        sizes = f"{self.vocab_size:,} tokens, {len(self.merges):,} merges"
-        return f"<Tokenizer: {sizes}, {printable(self.pretokenizer)}, digits {self.digits}>"
+        splitting = f"{printable(self.pretokenizer)}, digits {self.digits}"
+        return f"<Tokenizer: {summary(self._model)}, {splitting}>"
 
     def _repr_html_(self) -> str:
         return facts_html("Tokenizer", model_facts(self._model))

@@ -31,11 +31,12 @@ def id_map(old: Tokenizer, new: Tokenizer, out: PathLike | None = None) -> dict[
     return found
 
 
-def _identities(model: Model) -> dict[tuple[bytes, bool, bool], int]:
+def _identities(model: Model) -> dict[tuple[bytes, bool, bool, bool], int]:
     """A special token is not the ordinary one that has its text."""
     added, marked = set(model.added_ids), model.vocabulary.ends_word.tolist()
+    inner = [False] * model.size if model.continuing is None else model.continuing.tolist()
     return {
-        (text, marked[token], token in added): token
+        (text, marked[token], token in added, inner[token]): token
         for token, text in enumerate(model.vocabulary.tokens())
         if text or marked[token]
     }

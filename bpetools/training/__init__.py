@@ -4,9 +4,8 @@ from typing import Any
 
 from bpetools.corpus.corpus import Corpus
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.training import bpe, parity, superbpe  # noqa: F401 (each registers itself)
+from bpetools.training import bpe, parity, picky, scaffold, superbpe, unigram, wordpiece  # noqa: F401 (each registers itself)
 from bpetools.training.algorithms import Algorithm
-from bpetools.training.job import size_wanted
 
 
 def train(
@@ -20,11 +19,13 @@ def train(
     """Learn merges until there are `vocab_size` tokens in all, or `num_merges` merges.
 
     If the pairs run out first, a `BpeToolsWarning` gives the size reached. `options` are the
-    algorithm's, which docs/tokenizers.md and `bpetools train --help` list. Each built-in takes:
+    algorithm's, which docs/tokenizers.md and `bpetools train --help` list. Each that merges takes:
 
     min_frequency: the least count of a pair that is merged; 2.
     tie_break: `lowest_id`, `lexicographic` or `huggingface`.
     max_token_length: the most symbols (bytes, or characters) in a token.
+    whole_characters: no token holds parts of two characters.
+    reserve_numbers: every string of up to this many ASCII digits is one token.
 
     >>> corpus = bpetools.Corpus.from_counts({"hug": 3, "pug": 2})
     >>> tokenizer = bpetools.train(corpus, num_merges=2)
@@ -32,4 +33,4 @@ def train(
     ([b'ug', b'hug'], [5, 3])
     """
     chosen = Algorithm.named(algorithm)
-    return chosen.train(corpus, size_wanted(corpus, vocab_size, num_merges), options)
+    return chosen.train(corpus, chosen.size_wanted(corpus, vocab_size, num_merges), options)

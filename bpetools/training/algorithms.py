@@ -1,7 +1,7 @@
 """What an algorithm declares, and the one way in which any of them is run."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from bpetools.errors import BpeToolsError
 from bpetools.notices import holding, warn
 from bpetools.plugins.components import Component, Function
 from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.job import size_wanted
 from bpetools.training.options import BASE, DEVELOPMENT, REQUIRED, Option, options_of
 
 STOPPED = "size not reached"  # the kind of a notice
@@ -23,6 +24,8 @@ class Algorithm(Component):
 
     nested: bool | Callable[[Mapping[str, Any]], bool]
     resplits: tuple[str, ...]
+    by_merges: bool = True
+    at_sizes: Callable[..., Sequence[Tokenizer]] | None = None
 
     @property
     def options(self) -> dict[str, Option]:
@@ -59,6 +62,13 @@ class Algorithm(Component):
         if lacking := {name for name in options if options[name].default is REQUIRED} - names:
             raise BpeToolsError(f'the algorithm "{self.name}" needs a value for {min(lacking)}')
 
+    def size_wanted(self, corpus: Corpus, vocab_size: int | None, num_merges: int | None) -> int:
+        if num_merges is not None and not self.by_merges:
+            raise BpeToolsError(
+                f"{self.name} does not make one token a merge: give vocab_size, not num_merges"
+            )
+        return size_wanted(corpus, vocab_size, num_merges)
+
     def train(
         self,
         corpus: Corpus,
@@ -67,15 +77,31 @@ class Algorithm(Component):
         base: Tokenizer | None = None,
     ) -> Tokenizer:
         """An option of None is one that is not given. A `base` splits as the corpus does."""
+        return self.train_all(corpus, [vocab_size], options, base)[0]
+
+    def train_all(
+        self,
+        corpus: Corpus,
+        sizes: Sequence[int],
+        options: Mapping[str, Any],
+        base: Tokenizer | None = None,
+    ) -> list[Tokenizer]:
         self.check(given := {name: value for name, value in options.items() if value is not None})
         if base:
             self.check_extends()
             given[BASE] = base
         with self.blamed(), holding() as held:
-            tokenizer = self.function(corpus, vocab_size, **given)
-            self._check_made(tokenizer, corpus, vocab_size, base)
+            if self.at_sizes and len(sizes) > 1:
+                made = list(self.at_sizes(corpus, sizes, **given))
+            else:
+                made = [self.function(corpus, size, **given) for size in sizes]
+            for tokenizer, size in zip(made, sizes, strict=True):
+                self._check_made(tokenizer, corpus, size, base)
         for notice in (notice for notice in held if notice.kind != STOPPED):
             warn(*notice)
+        return list(map(self._recorded, made, sizes))
+
+    def _recorded(self, tokenizer: Tokenizer, vocab_size: int) -> Tokenizer:
         record = tokenizer.training | {"algorithm": self.name}
         if (size := tokenizer.vocab_size) == vocab_size:
             record.pop("exhausted", None)
@@ -83,7 +109,8 @@ class Algorithm(Component):
             record["exhausted"] = True
             message = f"training stopped at {size:,} tokens of the {vocab_size:,} asked for"
             if (least := record.get("min_frequency")) is not None:
-                message += f": no pair is left that occurs {max(least, 1)} times or more"
+                nothing = "no substring" if tokenizer.segmenter == "likeliest" else "no pair"
+                message += f": {nothing} is left that occurs {max(least, 1)} times or more"
             warn("", message, STOPPED)
         return Tokenizer(replace(tokenizer._model, training=record))
 
@@ -110,6 +137,8 @@ def register_algorithm(
     *,
     nested: bool | Callable[[Mapping[str, Any]], bool] = False,
     resplits: Iterable[str] = (),
+    by_merges: bool = True,
+    at_sizes: Callable[..., Sequence[Tokenizer]] | None = None,
 ) -> Callable[[Function], Function]:
     """Decorate a function from `(corpus, vocab_size)` to a `Tokenizer`. See docs/plugins.md.
 
@@ -119,6 +148,8 @@ def register_algorithm(
     nested: each size is the first merges of every larger one, so that one run serves a sweep. It
         may be a function of the options.
     resplits: the pre-tokenizers that it passes to `corpus.resplit`.
+    by_merges: each merge adds one token, so that `num_merges` can stand for a size.
+    at_sizes: a function like it that takes a list of sizes, and gives all from one run.
 
     >>> @bpetools.register_algorithm("thrifty", nested=True)
     ... def thrifty(corpus, vocab_size, least=50):
@@ -128,5 +159,9 @@ def register_algorithm(
     'ug'
     """
     return Algorithm.decorator(
-        name, nested, (resplits,) if isinstance(resplits, str) else tuple(resplits)
+        name,
+        nested,
+        (resplits,) if isinstance(resplits, str) else tuple(resplits),
+        by_merges,
+        at_sizes,
     )

@@ -32,6 +32,8 @@ class Continuation(Log):
     def __init__(self, base: Tokenizer, rules: MergeRules, wanted: int) -> None:
         if rules.tie_break != "lowest_id":
             raise BpeToolsError("in extending, ties go to the lowest IDs, so give no tie_break")
+        if rules.reserve_numbers:
+            raise BpeToolsError("reserve_numbers needs the first merges, which a base has spent")
         self.start, model = base, base._model
         self.spellings = list(zip(base.tokens(), model.vocabulary.ends_word.tolist(), strict=True))
         self.ids = {spelling: token for token, spelling in enumerate(self.spellings)}
@@ -44,6 +46,9 @@ class Continuation(Log):
         spans = self.spans[encoded.ids]
         offsets = np.append(0, spans.cumsum())[encoded.offsets]
         return encoded.ids.repeat(spans), offsets, encoded.lengths
+
+    def texts(self) -> list[bytes]:
+        return self.start.tokens()
 
     def admits(self, left: int, right: int) -> bool:
         token = self.ids.get(self._joined(left, right))

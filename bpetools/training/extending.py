@@ -75,6 +75,7 @@ def _splitting_meant(base: Tokenizer, corpus: Corpus) -> Pretokenizer:
 
 def with_splitting(base: Tokenizer, splitting: Pretokenizer) -> Tokenizer:
     """The base with another pattern and digit policy, and any further special tokens."""
+    base._model.check_merges("adapting")
     model = with_added(base._model, splitting.added)
     steps = replace(model.pretokenizer, patterns=splitting.patterns, digits=splitting.digits)
     return base if steps == base.splitting else Tokenizer(replace(model, pretokenizer=steps))

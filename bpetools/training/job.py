@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from bpetools import progress
 from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError, check_integer
+from bpetools.kernels.learning import LEFT, RIGHT
 from bpetools.model.model import check_size
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.constraints import check_uncut, number_merges
 from bpetools.training.continuing import Continuation, ContinuingLearner
 from bpetools.training.learner import Learner, Log, MergeRules
 
@@ -38,20 +40,45 @@ class Job(NamedTuple):
     def fixed_tokens(self) -> int:
         return self.base.vocab_size if self.base else self.corpus.fixed_tokens
 
-    def new_log(self) -> Log:
+    @property
+    def reserved(self) -> int:
+        """The first merges, which make numbers."""
+        return sum(10**length for length in range(2, self.rules.reserve_numbers + 1))
+
+    def new_log(self, capacity: int | None = None, kind: type[Log] = Log) -> Log:
+        """With the merges for any reserved numbers."""
         if self.base:
             return Continuation(self.base, self.rules, self.merges)
-        return Log(self.corpus.alphabet, self.rules, self.merges)
+        log, digits = (
+            kind(self.corpus.alphabet, self.rules, capacity or self.merges),
+            self.rules.reserve_numbers,
+        )
+        if self.reserved:
+            check_uncut(self.corpus.splitting, digits, self.rules.max_token_length)
+            if self.reserved > self.merges:
+                raise BpeToolsError(
+                    f"reserve_numbers takes {self.reserved:,} merges, but the size leaves "
+                    f"{self.merges:,}"
+                )
+            log.size = self.reserved
+            log.records[: log.size, [LEFT, RIGHT]] = number_merges(
+                digits, *log.number_ids(), log.base
+            )
+        return log
 
     def learner(self, corpus: Corpus, log: Log, floor: int = 1) -> Learner:
         return (ContinuingLearner if self.base else Learner)(corpus, self.rules, log, floor)
 
-    def learn_pooled(self, log: Log, merges: int) -> None:
-        """Fill an empty log with that many ordinary merges, or as many as there are."""
+    def pooled_learner(self, log: Log, merges: int) -> Learner:
+        """For about that many merges. Those that a log has already may be of rare pairs."""
         corpus = self.corpus
         least = max(self.rules.min_frequency * corpus.scale, 1)
         floor = corpus.words.size // (_FLOOR_DIVISOR * max(merges, 1))
-        follow(self.learner(corpus, log, min(max(least, floor), 1 << 62)), merges)
+        return self.learner(corpus, log, 1 if log.size else min(max(least, floor), 1 << 62))
+
+    def learn_pooled(self, log: Log, merges: int) -> None:
+        """Fill a new log up to that many merges, or as many as there are."""
+        follow(self.pooled_learner(log, merges), merges)
 
     def merges_before(self, transition: float) -> int:
         """How many merges come before a size, or a fraction of the size (or of what is added)."""
@@ -67,20 +94,40 @@ class Job(NamedTuple):
     def tokenizer(
         self, log: Log, pretokenizer: Pretokenizer | None = None, **record: Any
     ) -> Tokenizer:
-        """The tokenizer of a log's merges, with a record of how they were made."""
+        """The tokenizer of a log's merges."""
+        training = self.record(**record)
+        if log.size - log.reused < self.merges:
+            training["exhausted"] = True
+        return Tokenizer(log.model(pretokenizer or self.corpus.splitting, training))
+
+    def record(self, **more: Any) -> dict[str, Any]:
+        """How a tokenizer was made."""
         training = {
             "algorithm": "bpe",
             "min_frequency": self.rules.min_frequency,
             "tie_break": self.rules.tie_break,
             "max_token_length": self.rules.max_token_length,
             "count_scale": self.corpus.scale,
-            **record,
         }
-        if self.corpus.dropped[0]:
-            training["dropped_words"], training["dropped_bytes"] = self.corpus.dropped
-        if log.size - log.reused < self.merges:
-            training["exhausted"] = True
-        return Tokenizer(log.model(pretokenizer or self.corpus.splitting, training))
+        if self.rules.whole_characters:
+            training["whole_characters"] = True
+        if self.reserved:
+            training["reserve_numbers"] = self.rules.reserve_numbers
+            training["smallest_size"] = self.fixed_tokens + self.reserved
+        return training | more | dropped_from(self.corpus)
+
+
+def dropped_from(corpus: Corpus) -> dict[str, int]:
+    words, size = corpus.dropped
+    return {"dropped_words": words, "dropped_bytes": size} if words else {}
+
+
+def check_bytes(corpus: Corpus, algorithm: str) -> None:
+    if corpus.alphabet.kind != "bytes" or corpus.alphabet.end_of_word is not None:
+        raise BpeToolsError(
+            f'{algorithm} starts from bytes, so it takes neither the alphabet "chars" nor an '
+            "end_of_word"
+        )
 
 
 def size_wanted(corpus: Corpus, vocab_size: int | None, num_merges: int | None) -> int:

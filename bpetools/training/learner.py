@@ -1,7 +1,8 @@
 """Owns the merge loop's arrays: lays a corpus out, indexes its pairs, and makes room as it runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from bpetools import limits
 from bpetools.corpus.alphabet import BYTE_IDS, Alphabet, spell
 from bpetools.corpus.corpus import Corpus
 from bpetools.corpus.words import too_many_words
-from bpetools.errors import check_choice, check_integer
+from bpetools.errors import BpeToolsError, check_choice, check_integer
 from bpetools.kernels import learning
 from bpetools.kernels import pairs as layout
 from bpetools.kernels.jit import bound
 from bpetools.kernels.pairs import COUNT, FACTS, GAP, PAIR, SIZE, START, Index, MergedWords, Policy
 from bpetools.model.model import Model, trained_model
 from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.training.constraints import check_digits, lacking
 
 TIE_BREAKS = ("lowest_id", "lexicographic", "huggingface")
 
@@ -34,6 +36,8 @@ class MergeRules:
     min_frequency: int = 2
     tie_break: str = "lowest_id"
     max_token_length: int | None = None
+    whole_characters: bool = False
+    reserve_numbers: int = 0  # digits
     max_words: int | None = None
     barred: bytes = b""  # two bytes that no merge may bring together
 
@@ -42,6 +46,11 @@ class MergeRules:
         object.__setattr__(
             self, "min_frequency", check_integer("min_frequency", self.min_frequency, 0)
         )
+        if not isinstance(self.whole_characters, bool):
+            raise BpeToolsError(
+                f"whole_characters must be true or false, not {self.whole_characters!r}"
+            )
+        object.__setattr__(self, "reserve_numbers", check_digits(self.reserve_numbers))
         if self.max_token_length is not None:
             length = check_integer("max_token_length", self.max_token_length, 1)
             object.__setattr__(self, "max_token_length", length)
@@ -75,6 +84,15 @@ class Log:
         ids, offsets = spell(corpus.words, self.alphabet.symbols(corpus.splitting, self.byte_ids))
         return ids, offsets, np.diff(offsets)
 
+    def texts(self) -> list[bytes]:
+        """Of the tokens that are there at first."""
+        texts = self.alphabet.tokens()
+        return [texts[token] for token in self.public_ids[: self.base]]
+
+    def number_ids(self) -> tuple[np.ndarray, np.ndarray]:
+        """The symbols of 0 to 9, as a number's first digit and as a later one."""
+        return (self.byte_ids[ord("0") : ord("9") + 1],) * 2
+
     def model(self, splitting: Pretokenizer, training: Mapping[str, Any]) -> Model:
         return trained_model(splitting, self.alphabet, self.merges(), self.counts(), training)
 
@@ -107,11 +125,17 @@ class Learner:
         self.changes = learning.Changes(np.zeros(2 * tokens, np.int64), sizes, sides, _NO_POSITIONS)
         self._index(floor)
         self._records = log.records.reshape(-1)
-        self._learn = bound(learning.learn, *self._arguments(0))
+
+    @cached_property
+    def _learn(self) -> Callable[..., Any]:
+        return bound(learning.learn, *self._arguments(0))
 
     def advance(self, stop: int) -> bool:
         """Work for a moment towards `stop` merges, the log's first. False if no pair is left."""
         self.done = self._learn(*self._arguments(stop))
+        return self._go_on()
+
+    def _go_on(self) -> bool:
         self.log.size = max(self.log.size, self.done)
         wanted, self.tokens = self.meters.item(layout.WANTED), self.meters.item(layout.TOTAL)
         if wanted > 0:
@@ -157,16 +181,19 @@ class Learner:
 
     def _make_room(self, size: int) -> None:
         """Let a pair with a list of that size be merged, dropping the pairs that are too rare."""
-        index = self.index
         if 4 * size > len(self.changes.notes):
             self.changes = self.changes._replace(notes=np.empty(8 * size, np.int32))
-            return
+        else:
+            self._compact(size, 2 * min(size, self.log.base + self.done + 1))
+
+    def _compact(self, size: int, spare: int) -> None:
+        """Leave room to list the new pairs of `size` places, and for `spare` more pairs."""
+        index = self.index
         rows = layout.live_rows(index.pairs, index.floor)
         rows = rows[rows[:, START].argsort()]
         needed = int(rows[:, SIZE].sum()) + 2 * size
         roomy = needed + needed // 8 <= len(index.lists)
         lists = index.lists if roomy else np.empty(needed + needed // 2, np.int32)
-        spare = 2 * min(size, self.log.base + self.done + 1)
         self._rebuild(rows, index.floor, spare, lists, index.lists)
 
     def _rebuild(
@@ -201,6 +228,8 @@ def _policy(corpus: Corpus, rules: MergeRules, log: Log, words: MergedWords, tok
     facts, spelling = np.zeros((tokens, FACTS), np.int32), _NO_POSITIONS
     facts[: log.base, [layout.WORDS, layout.OPENS, layout.CLOSES]] = 1
     facts[log.byte_ids[list(b" \t\n\v\f\r")]] = 0
+    if rules.whole_characters:
+        facts[: log.base, layout.LACKS] = list(map(lacking, log.texts()))
     if rules.barred:
         facts[log.byte_ids[list(rules.barred)], [layout.CLOSES, layout.OPENS]] |= layout.BARRED
     if rules.tie_break == "lexicographic":

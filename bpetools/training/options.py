@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 from bpetools.errors import BpeToolsError, check_integer
 from bpetools.text import parse_count, parse_share
+from bpetools.training.constraints import check_digits
 from bpetools.training.learner import TIE_BREAKS, MergeRules
 
 DEVELOPMENT = "development"  # the keyword by which an algorithm asks for parallel lines
@@ -50,6 +51,14 @@ MERGING = {  # what a function takes as `**merging`
     ),
     "max_token_length": Option(None, whole_above_zero, "the most symbols in a token"),
 }
+CONSTRAINTS = {  # and these, which `trace` does without
+    "whole_characters": Option(
+        False, lambda value: _scalar([bool], value), "no token holds parts of two characters"
+    ),
+    "reserve_numbers": Option(
+        0, lambda value: check_digits(parse_count(value)), "numbers of up to N digits are one token"
+    ),
+}
 
 
 def options_of(function: Callable[..., Any]) -> dict[str, Option]:
@@ -61,7 +70,7 @@ def options_of(function: Callable[..., Any]) -> dict[str, Option]:
         hints = typing.get_type_hints(function, include_extras=True)
     for one in parameters:
         if one.kind is one.VAR_KEYWORD:
-            found = MERGING | found
+            found = MERGING | CONSTRAINTS | found
         elif one.name not in (DEVELOPMENT, BASE) and one.kind is not one.VAR_POSITIONAL:
             parse = _parser(hints.get(one.name), one.default)
             found[one.name] = Option(one.default, parse, about.get(one.name, ""))

@@ -45,6 +45,7 @@ def pruned_sizes(base: Tokenizer, corpus: Corpus, sizes: Sequence[int]) -> list[
 
 
 def check_prunable(base: Tokenizer, size: int, what: str | None = None) -> None:
+    base._model.check_merges("pruning")
     if size > base.vocab_size:
         raise BpeToolsError(
             f"vocab_size {size:,} is above the base's {base.vocab_size:,}: extend it instead"
@@ -58,8 +59,7 @@ def check_prunable(base: Tokenizer, size: int, what: str | None = None) -> None:
 
 def _staying(model: Model) -> np.ndarray:
     """The alphabet, the added tokens, and the parts of any of those that merges make too."""
-    staying = np.isin(np.arange(model.size), [*model.byte_ids, *model.added_ids])
-    staying[256 : len(model.alphabet)] = True
+    staying = model.is_symbol | np.isin(np.arange(model.size), model.added_ids)
     needed = np.intersect1d(model.added_ids, model.results).astype(int).tolist()
     parts = token_parts(model) if needed else []
     while needed:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import check_integer
+from bpetools.errors import BpeToolsError, check_integer
 from bpetools.model.model import Model
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.job import Job, size_wanted
@@ -88,6 +88,7 @@ def trace(
     corpus: Corpus,
     rounds: int = 10,
     *,
+    algorithm: str = "bpe",
     min_frequency: int = 1,
     tie_break: str = "lowest_id",
     max_token_length: int | None = None,
@@ -104,6 +105,10 @@ def trace(
     >>> [(step.pair, step.count, step.replacements, step.words[0].ids) for step in steps]
     [((97, 97), 2, 1, (256, 97, 98)), ((97, 98), 1, 1, (256, 257))]
     """
+    if algorithm != "bpe":
+        raise BpeToolsError(
+            f"trace shows the rounds of plain bpe, and does not apply to {algorithm}"
+        )
     size_wanted(corpus, None, rounds := check_integer("rounds", rounds, 0))
     top, shown = check_integer("top", top, 1), check_integer("words", words, 0)
     job = Job(corpus, rounds, MergeRules(min_frequency, tie_break, max_token_length))

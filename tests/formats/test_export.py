@@ -253,6 +253,6 @@ def test_a_failed_save_changes_neither_file(tmp_path):
 def test_an_unknown_format_is_named(tmp_path):
     with pytest.raises(BpeToolsError, match='did you mean "tiktoken"'):
         trained().save(tmp_path / "t", "tiktokn")
-    for format in FORMATS.keys() - {"gpt2", "transformers"}:
+    for format in FORMATS.keys() - {"gpt2", "transformers", "sentencepiece", "tekken"}:
         with pytest.raises(BpeToolsError, match="this is a folder"):
             trained().save(tmp_path, format)

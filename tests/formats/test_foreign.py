@@ -129,7 +129,7 @@ def test_sentencepiece(fallback, tmp_path):
     assert tokenizer.special_tokens == {"<unk>": 0, "<s>": 1, "</s>": 2}
     assert tokenizer.lossy(["ｅta", "中"]).tolist() == [False, not fallback]
     assert tokenizer.token_ends(["中"])[0].tolist() == ([0, 1, 2, 3] if fallback else [0, 3])
-    with pytest.raises(BpeToolsError, match="SentencePiece models are not implemented"):
+    with pytest.raises(BpeToolsError, match=r"SentencePiece.* is not implemented"):
         load(path)
 
 

@@ -42,6 +42,15 @@ def exercise():
         found.append(
             infer_mix(tokenizer, sources, 20, parts=1)["share"].to_numpy().round(6).tolist()
         )
+    for algorithm, size in [
+        ("unigram", 280),
+        ("wordpiece", 540),
+        ("picky", 300),
+        ("scaffold", 290),
+    ]:
+        options = {"threshold": 0.3, "whole_characters": True} if algorithm == "picky" else {}
+        tokenizer = train(Corpus.from_texts(texts), size, algorithm=algorithm, **options)
+        found += [tokenizer.tokens(), tokenizer.encode_batch([*texts, "a" * 99]).ids.tolist()]
     return ascii(found)
 
 

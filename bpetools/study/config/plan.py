@@ -21,7 +21,7 @@ from bpetools.training.options import SCALARS
 
 NATURAL = "natural"
 
-_NAMED_BY_VALUE = ("base", "pretokenizer", "digits", "algorithm", "alphabet")
+_NAMED_BY_VALUE = ("base", "pretokenizer", "digits", "algorithm", "segmenter", "alphabet")
 
 
 class Run(NamedTuple):
@@ -63,6 +63,15 @@ class Run(NamedTuple):
     @property
     def nested(self) -> bool:
         return self.algorithm.is_nested(self.options)
+
+    @property
+    def segmenter(self) -> str | None:
+        return self.settings["segmenter"]
+
+    @property
+    def encoded_once(self) -> bool:
+        """Whether the tokens of its smaller sizes follow from those of its largest."""
+        return self.nested and self.segmenter not in ("longest", "fewest")
 
     @property
     def splittings(self) -> list[Pretokenizer]:

@@ -9,6 +9,7 @@ from bpetools import limits
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.metric import ALL_KEYS, Metric
+from bpetools.model.families import SEGMENTER_NAMES
 from bpetools.pretokenize.patterns import DEFAULT_PATTERN, DIGIT_POLICIES
 from bpetools.pretokenize.pretokenizer import Pretokenizer, normalizers_named
 from bpetools.study.config import validation as checks
@@ -40,6 +41,9 @@ class Sweep(checks.Section):
     pretokenizer: Annotated[list[PatternName], *Axis] | None = None
     digits: Annotated[list[Digits], *Axis] | None = None
     algorithm: Annotated[list[Annotated[str, passing(Algorithm.named)]], *Axis] = ["bpe"]
+    segmenter: (
+        Annotated[list[Annotated[str, one_of("segmenter", SEGMENTER_NAMES)]], *Axis] | None
+    ) = None
     budget: Annotated[list[checks.Size], *Axis] | None = None
     seed: Annotated[list[Count], *Axis] = [0]
     normalizer: Annotated[list[Annotated[str, passing(normalizers_named)]], *Axis] | None = None

@@ -59,8 +59,10 @@ class Input(NamedTuple):
     def shards(self, pretokenizer: Pretokenizer) -> list[Reader]:
         """The text in parts that can be counted apart."""
         found = [self.built_in] if self.built_in else []
+        # Each shard would get a dummy prefix, as if it began a document.
+        cut = (lambda data: 0) if pretokenizer.dummy_prefix else partial(last_cut, pretokenizer)
         for number, path in enumerate(self.files):
-            shards = text.shards(path, self.options, SHARD_BYTES, partial(last_cut, pretokenizer))
+            shards = text.shards(path, self.options, SHARD_BYTES, cut)
             size = (text.file_size(path) or SHARD_BYTES) // len(shards)
             for shard in shards:
                 read = partial(text.read_shard, shard, self.options)

@@ -18,7 +18,7 @@ from bpetools.study.config.plan import Run
 from bpetools.study.results.reading import units_by_tokenizer
 from bpetools.study.results.schema import TABLES, from_parquet, table_of, with_columns
 from bpetools.study.run.budgets import budget_rows
-from bpetools.study.run.cells import Files
+from bpetools.study.run.models import Files
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 

@@ -14,11 +14,9 @@ from bpetools.corpus.sampling import Sample, sample_words
 from bpetools.corpus.store import read_groups
 from bpetools.corpus.tally import GROUPS, check_fits
 from bpetools.errors import BpeToolsError
-from bpetools.metrics.evaluation import Evaluation
 from bpetools.metrics.metric import Metric, Row
 from bpetools.metrics.owners import SourceCounts
 from bpetools.metrics.scoring import Scores, Trained
-from bpetools.notices import holding
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.study.config.plan import Run
 from bpetools.study.execution.cache import key_of
@@ -26,14 +24,9 @@ from bpetools.study.execution.runner import TaskContext
 from bpetools.study.inputs.counting import Counts
 from bpetools.study.inputs.evaluation import stored_evaluation
 from bpetools.study.results.schema import table_of, to_parquet
+from bpetools.study.run.models import Files, Trainer
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.training.extending import FLOOR, at_floor
-from bpetools.training.job import size_wanted
-from bpetools.training.options import DEVELOPMENT
-from bpetools.training.pruning import prune, pruned_sizes
-
-Files = dict[str, bytes]  # `{table}.parquet` for each table, and `{size}.json` for each model
 
 _WORDS_AT_ONCE = 1 << 18
 
@@ -128,52 +121,6 @@ def load_mix(context: TaskContext, cell: Cell) -> tuple[Corpus, list[Row]]:
     return mix_by(sources, factors, scale).with_resplits(resplits), rows
 
 
-def train_run(run: Run, mix: Corpus, size: int, evaluation: Evaluation) -> Tokenizer:
-    options = run.options
-    if run.algorithm.needs_development:
-        lines = evaluation.development.items()
-        options[DEVELOPMENT] = {name: one.batch.documents() for name, one in lines}
-    try:
-        with holding():  # the guards find the same in the tables
-            if not (base := run.base):
-                return run.algorithm.train(mix, size_wanted(mix, size, None), options)
-            if (start := min(size, run.first_size)) < base.vocab_size:
-                base = prune(base, mix, start)
-            return base if size < run.first_size else run.algorithm.train(mix, size, options, base)
-    except BpeToolsError as error:
-        raise BpeToolsError(f"{run.name}: {error}") from error
-
-
-def _trained(context: TaskContext, cell: Cell, mix: Corpus, sizes: list[int]) -> Files:
-    """The models of one training. A nested run's are cut from any larger one in the cache."""
-    nested, largest = cell.run.nested, None
-    name = cell.entry("tokenizers", nested or sizes)
-    if found := context.cache.get(name):
-        largest = Tokenizer.from_json(found["model"])
-    if not largest or (largest.vocab_size < sizes[-1] and "exhausted" not in largest.training):
-        evaluation = stored_evaluation(context.cache, cell.evaluation)
-        largest = train_run(cell.run, mix, sizes[-1], evaluation)
-        context.cache.put(name, {"model": largest.to_json().encode()})
-    with cell.run.algorithm.blamed(" to give nested sizes"):
-        if nested:
-            largest.sizes.check(sizes[0], undoing=True)
-        return {f"{size}.json": largest.truncate(size).to_json().encode() for size in sizes}
-
-
-def _models(context: TaskContext, cell: Cell, mix: Corpus, trainings: list[list[int]]) -> Files:
-    run, files = cell.run, Files()
-    if run.base and (smaller := [size for size in run.sizes if size < run.first_size]):
-        for size, tokenizer in zip(smaller, pruned_sizes(run.base, mix, smaller), strict=True):
-            files[f"{size}.json"] = tokenizer.to_json().encode()
-    for sizes in (sizes for sizes in trainings if sizes[0] >= run.first_size):
-        files |= _trained(context, cell, mix, sizes)
-    if run.base and run.sizes[-1] > run.first_size:
-        floor = at_floor(Tokenizer.from_json(files[f"{run.sizes[-1]}.json"]), mix)
-        rows = [{"kind": FLOOR, "message": f"in {run.name}, {floor}"}] if floor else []
-        files["warnings.parquet"] = to_parquet(table_of("warnings", rows))
-    return files
-
-
 def count_sources(
     context: TaskContext, tallies: Mapping[str, Counts], tokenizer: Tokenizer
 ) -> SourceCounts | None:
@@ -191,13 +138,15 @@ def run_cell(context: TaskContext, cell: Cell) -> Files:
     """The models and each metric's table are cached apart, so a new metric redoes only itself."""
     _check_fits(context, cell)  # first, so that the outcome does not depend on what is cached
     run = cell.run
-    together = [size for size in run.sizes if size >= run.first_size] if run.nested else []
+    together = [size for size in run.sizes if size >= run.first_size] if run.encoded_once else []
     trainings = [[size] for size in run.sizes if size not in together] + [together] * bool(together)
     loaded = functools.cache(lambda: load_mix(context, cell))
-    name = cell.entry("scores", run.sizes, [one.size for one in cell.sources.values()])
+    name = cell.entry(
+        "scores", run.sizes, run.segmenter, [one.size for one in cell.sources.values()]
+    )
     if not (files := context.cache.get(name)):
         files = {"mixes.parquet": to_parquet(table_of("mixes", loaded()[1]))}
-        files |= _models(context, cell, loaded()[0], trainings)
+        files |= Trainer(context.cache, cell.entry, run, loaded()[0], cell.evaluation).files()
         context.cache.put(name, files)
     models = [hashlib.sha256(data).hexdigest() for data in files.values()], cell.evaluation
     metrics = list(map(Metric.named, cell.metrics))

@@ -130,7 +130,9 @@ def _key(run: Run, sources: Mapping[str, MixSource], evaluation: str) -> str | N
         (name, [c.key for c in one.counts], one.share, one.draw) for name, one in sources.items()
     ]
     settings = {
-        key: value for key, value in run.settings.items() if key != "seed" and value is not None
+        key: value
+        for key, value in run.settings.items()
+        if key not in ("seed", "segmenter") and value is not None
     }
     lines = run.algorithm.needs_development and evaluation
     return key_of(parts, settings | run.options, plugins, lines, run.base and run.base.to_json())

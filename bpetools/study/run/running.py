@@ -31,7 +31,7 @@ from bpetools.study.run.cells import BaselineTask, run_baseline, run_cell
 from bpetools.study.run.manifest import describe_inputs, make_manifest
 from bpetools.study.run.preparing import members, prepare_cells
 from bpetools.text import ParallelSet, match_sources
-from bpetools.tokenizer.loading import load_any
+from bpetools.tokenizer.loading import load_best
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -75,7 +75,7 @@ def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> P
     with gathering() as notices:
         sets = split_parallel(study, any(run.algorithm.needs_development for run in runs))
         for name, one in study.config.evaluate.baselines.items():
-            baselines[name] = load_any(one.path, pretokenizer=one.pretokenizer)
+            baselines[name] = load_best(one.path, one.pretokenizer)
             if one.vocab_size:
                 where = f"{study.name}: evaluate.baselines.{name}.vocab_size"
                 baselines[name] = _cut(baselines[name], one.vocab_size, where)

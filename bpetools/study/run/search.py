@@ -28,7 +28,7 @@ from bpetools.study.guards.mislabelled import unlike_sources
 from bpetools.study.inputs.counting import Request, count_all
 from bpetools.study.inputs.evaluation import DEVELOPMENT_SHARE, gather, split_parallel
 from bpetools.study.inputs.sources import copies_of_pipes, open_sources
-from bpetools.study.run.cells import train_run
+from bpetools.study.run.models import train_run
 from bpetools.text import ParallelSet
 from bpetools.text.languages import match_sources, one_source_each
 from bpetools.threads import spread
@@ -100,7 +100,8 @@ def search_mix(
         return {name: float(f"{share:.4g}") for name, share in shares.items()}
 
     def train(**mix: Any) -> Tokenizer:
-        return train_run(run, Corpus.mix(corpora, **mix), run.sizes[0], evaluation)
+        (made,) = train_run(run, Corpus.mix(corpora, **mix), run.sizes, evaluation)
+        return made.with_segmenter(run.segmenter or "own")
 
     with progress.task("Searching", rounds + 1) as advance:
 

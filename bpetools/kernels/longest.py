@@ -1,0 +1,70 @@
+"""Pieces to token IDs by taking the longest token at each place, as WordPiece does."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bpetools.kernels.jit import Array, inline
+from bpetools.kernels.machine import LANES, item, put
+from bpetools.kernels.matching import NO_TOKEN, ROOT, START, Tokens, Trie, child
+from bpetools.kernels.symbols import Symbols, spell
+from bpetools.kernels.word_cache import WordCache, cached_encoder, remember
+
+
+class MatchTables(NamedTuple):
+    """A vocabulary to match words against. Every symbol but START is a token."""
+
+    symbols: Symbols  # each byte is its own
+    trie: Trie
+    tokens: Tokens
+    anchored: int  # 1 if a word begins with START, as its first token then does
+
+
+class MatchWorkspace(NamedTuple):
+    symbols: Array  # int32
+    path: Array  # int32: the tokens found
+    best: Array  # float64: for `best_path`
+
+
+def new_match_workspace(size: int) -> MatchWorkspace:
+    symbols, path = np.zeros((2, size + 2 * LANES), np.int32)
+    return MatchWorkspace(symbols, path, np.empty(size + LANES))
+
+
+@inline
+def spell_word(tables: MatchTables, work: MatchWorkspace, piece: Array) -> int:
+    put(work.symbols, 0, START)
+    return spell(tables.symbols, piece, 0, len(piece), work.symbols, tables.anchored)
+
+
+@inline
+def _take_new(
+    tables: MatchTables,
+    cache: WordCache,
+    work: MatchWorkspace,
+    waiting: int,
+    slot: int,
+    piece: Array,
+) -> bool:
+    start, end, count = 0, spell_word(tables, work, piece), 0
+    while start < end:
+        node, reach = ROOT, start
+        for at in range(start, end):
+            node = child(tables.trie, node, item(work.symbols, at))
+            if node == ROOT:
+                break
+            token = item(tables.trie.endings, node)
+            if token != NO_TOKEN and item(tables.tokens.lengths, token) == at + 1 - start:
+                put(work.path, count, token)
+                reach = at + 1
+        start, count = reach, count + 1
+    remember(cache, slot, work.path, 0, count)
+    return False
+
+
+@inline
+def none_wait(tables: MatchTables, cache: WordCache, work: MatchWorkspace, waiting: int) -> None:
+    pass
+
+
+encode_pieces = cached_encoder(_take_new, none_wait)

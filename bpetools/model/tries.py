@@ -1,0 +1,23 @@
+"""A vocabulary as a trie, for `kernels/matching.py`."""
+
+import numpy as np
+
+from bpetools.errors import BpeToolsError
+from bpetools.kernels.matching import NO_TOKEN, NODE_BITS, Tokens, Trie, build, new_trie
+
+
+def trie_of(
+    symbols: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    scores: np.ndarray,
+    ids: np.ndarray,
+) -> tuple[Trie, Tokens]:
+    """Of these `ids`, where token i is `lengths[i]` symbols from `starts[i]`."""
+    tokens = Tokens(lengths.astype(np.int32), np.full(len(lengths), NO_TOKEN, np.int32), scores)
+    order = ids[np.argsort(-lengths[ids], kind="stable")].astype(np.int32)
+    spelled, nodes = (symbols.astype(np.int32, copy=False), starts.astype(np.int64)), 2 * len(ids)
+    while not build(trie := new_trie(nodes), tokens, *spelled, order, np.empty_like(order)):
+        if (nodes := 2 * nodes) > 1 << NODE_BITS:
+            raise BpeToolsError("its tokens are too long together to be matched against a text")
+    return trie, tokens

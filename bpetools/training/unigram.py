@@ -1,0 +1,216 @@
+"""Unigram (Kudo 2018): start from frequent substrings, and drop those that the text needs least.
+
+EM and dropping a quarter take turns on a fixed schedule. Each size branches off the last step that
+is not below it, so one run serves many sizes, and none depends on the others.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from bpetools import progress
+from bpetools.corpus.corpus import Corpus
+from bpetools.corpus.words import Words
+from bpetools.errors import check_integer
+from bpetools.kernels import unigram as kernels
+from bpetools.kernels.matching import NO_TOKEN, Tokens
+from bpetools.kernels.unigram import Occurrences
+from bpetools.model.families import bare_model, unigram_model
+from bpetools.model.model import Model
+from bpetools.model.tries import trie_of
+from bpetools.text import parse_count
+from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.algorithms import register_algorithm
+from bpetools.training.job import check_bytes, dropped_from
+from bpetools.training.options import whole_above_zero
+
+SEEDS = 1_000_000
+LONGEST = 48  # bytes, which are 16 characters of most scripts
+KEPT = 0.75  # of the tokens, in each step
+LEAST_COUNT = 1e-3  # occurrences, so that a byte which the text lacks has a score too
+SCORE_STEP = 2**-10  # stored scores are multiples of it, so that every tool adds them exactly
+
+_WORDS_PER_CALL = 1 << 16
+
+
+class Candidates(NamedTuple):
+    """The 256 bytes, and then the other tokens."""
+
+    tokens: Tokens
+    counts: np.ndarray  # float64: expected occurrences, from which the scores follow
+    origins: np.ndarray  # for each, a place in the words' text
+    endings: np.ndarray  # int32: for each byte of that text, the longest token that ends there
+
+
+def unigram_sizes(
+    corpus: Corpus,
+    sizes: Sequence[int],
+    min_frequency: int = 2,
+    max_token_length: int | None = None,
+) -> list[Tokenizer]:
+    check_bytes(corpus, "unigram")
+    least = check_integer("min_frequency", min_frequency, 0)
+    longest = (
+        LONGEST
+        if max_token_length is None
+        else check_integer("max_token_length", max_token_length, 1)
+    )
+    record = {"min_frequency": least, "max_token_length": longest} | dropped_from(corpus)
+    seeds = seeded(corpus.words, min(max(least * corpus.scale, 1), 1 << 62), longest)
+    wanted, found = {size: size - corpus.fixed_tokens for size in sizes}, {}
+    for size, last in _shrunk(corpus, seeds, wanted):
+        found[size] = Tokenizer(replace(_model(corpus, last), training=record))
+    return [found[size] for size in sizes]
+
+
+@register_algorithm("unigram", by_merges=False, at_sizes=unigram_sizes)
+def unigram(
+    corpus: Corpus,
+    vocab_size: int,
+    min_frequency: Annotated[int, parse_count] = 2,
+    max_token_length: Annotated[int | None, whole_above_zero] = None,
+) -> Tokenizer:
+    """Choose tokens and their probabilities by EM, and encode by the likeliest path.
+
+    min_frequency: the least count of a substring that is tried
+    max_token_length: the most bytes in a token (default: 48)
+    """
+    return unigram_sizes(corpus, [vocab_size], min_frequency, max_token_length)[0]
+
+
+def substrings(words: Words, least: int, longest: int) -> np.ndarray:
+    """Rows of place, length and weight: those that cover most text, of whole characters.
+
+    The widest come first, then the shortest, then the first by text, whatever the words' order.
+
+    >>> words = bpetools.Corpus.from_counts({"hug": 3, "pug": 2}).words
+    >>> substrings(words, 3, 9).tolist()  # ug, hug and hu
+    [[1, 2, 5], [0, 3, 3], [0, 2, 3]]
+    """
+    text, found = words.text, np.zeros((0, 3), np.int64)
+    starts = np.flatnonzero(text[: words.bounds[-1]] & 0xC0 != 0x80).astype(np.int32)
+    owners = (words.bounds.searchsorted(starts, "right") - 1).astype(np.int32)
+    short = Occurrences(starts, owners, np.array([0, len(starts)], np.int32), np.ones(1, np.int64))
+    for length in range(1, longest + 1):
+        size = int(short.bounds[len(short.counts)])
+        long = Occurrences(
+            np.empty(size, np.int32),
+            np.empty(size, np.int32),
+            np.zeros(size + 1, np.int32),
+            np.empty(size, np.int64),
+        )
+        arrays = text, words.bounds[1:], words.weights
+        if not (
+            count := kernels.lengthen(
+                *arrays, length - 1, least, short, long, np.zeros(512, np.int64)
+            )
+        ):
+            break
+        size = int(long.bounds[count])
+        short = Occurrences(long.starts[:size], long.words[:size], long.bounds, long.counts[:count])
+        places = short.starts[short.bounds[:count]]
+        whole = np.full(count, length > 1)
+        for back, lead in ((1, 0xC0), (2, 0xE0), (3, 0xF0))[:length]:
+            whole &= text[places + length - back] < lead
+        rows = np.column_stack([places, np.full(count, length), short.counts])[whole]
+        found = np.concatenate([found, rows])
+        found = _widest(found) if len(found) > 2 * SEEDS else found
+    return _widest(found)
+
+
+def _widest(rows: np.ndarray) -> np.ndarray:
+    return rows[np.argsort(rows[:, 1] * -rows[:, 2].astype(float), kind="stable")[:SEEDS]]
+
+
+def seeded(words: Words, least: int, longest: int) -> Candidates:
+    """The bytes and the `substrings`, each at its weight times its length.
+
+    A substring that only ever occurs as the end of one longer substring is left out.
+    """
+    places, lengths, weights = substrings(words, least, longest).T
+    text = words.text[: words.bounds[-1]]
+    singles = np.bincount(text, np.repeat(words.weights, np.diff(words.bounds)), 256)
+    counts = np.append(singles, weights * lengths.astype(float))
+    origins, lengths = np.append(np.arange(256) + len(text), places), np.append([1] * 256, lengths)
+    symbols = np.append(text, np.arange(256, dtype=np.int32))
+    trie, tokens = trie_of(symbols, origins, lengths, counts, np.arange(len(counts)))
+    kernels.find_lattice(trie, symbols, words.bounds, endings := symbols[: len(text)])
+    ends = tokens.shorter[256:] - 256
+    implied = ends[(ends >= 0) & (weights[np.maximum(ends, 0)] == weights)]
+    kept = 256 + np.delete(np.arange(len(weights)), implied)
+    return with_only(Candidates(tokens, counts, origins, endings), kept)
+
+
+def _scored(some: Candidates, counts: np.ndarray, scale: int) -> Candidates:
+    counts = np.maximum(counts, LEAST_COUNT * scale)
+    return some._replace(
+        counts=counts, tokens=some.tokens._replace(scores=np.log(counts / counts.sum()))
+    )
+
+
+def fitted(some: Candidates, corpus: Corpus) -> Candidates:
+    """After one iteration of EM. A second took half as long again, and gave no fewer tokens."""
+    _, bounds, weights = corpus.words
+    some, room = (
+        _scored(some, some.counts, corpus.scale),
+        np.empty(2 * np.diff(bounds).max(initial=0) + 2),
+    )
+    counts = np.zeros_like(some.counts)
+    for first in range(0, len(weights), _WORDS_PER_CALL):
+        own = bounds[first : first + _WORDS_PER_CALL + 1]
+        kernels.expect(some.tokens, some.endings, own, weights[first:], room, counts)
+    return _scored(some, counts, corpus.scale)
+
+
+def by_loss(some: Candidates) -> np.ndarray:
+    """The tokens beyond the bytes, the most needed first. Near ties keep their order."""
+    losses, room = np.zeros_like(some.counts), int(some.tokens.lengths.max()) + 1
+    arrays = some.tokens, some.endings, some.origins, some.counts
+    kernels.find_losses(
+        *arrays, some.counts.sum(), np.empty(room), np.empty(room, np.int32), losses
+    )
+    return 256 + np.argsort(-losses[256:].astype(np.float32), kind="stable")
+
+
+def with_only(some: Candidates, chosen: np.ndarray) -> Candidates:
+    kept, (lengths, shorter, scores) = np.append(np.arange(256), np.sort(chosen)), some.tokens
+    numbers, nearest = np.full((2, len(lengths) + 1), NO_TOKEN, np.int32)  # NO_TOKEN finds itself
+    numbers[kept] = np.arange(len(kept))
+    kernels.skip_dropped(shorter, numbers[:-1], nearest)
+    tokens = Tokens(lengths[kept], nearest[shorter[kept]], scores[kept])
+    return Candidates(tokens, some.counts[kept], some.origins[kept], nearest[some.endings])
+
+
+def _shrunk(
+    corpus: Corpus, some: Candidates, wanted: dict[int, int]
+) -> Iterator[tuple[int, Candidates]]:
+    """`wanted` has each size's number of tokens beyond the bytes."""
+    schedule = [len(some.counts) - 256]
+    while schedule[-1] >= max(min(wanted.values()), 1):
+        schedule.append(int(KEPT * schedule[-1]))
+    with progress.task("Dropping tokens", len(schedule)) as advance:
+        for coming in [*schedule[1:], -1]:
+            order = by_loss(some := fitted(some, corpus))
+            for size in [size for size, count in wanted.items() if count > coming]:
+                yield size, fitted(with_only(some, order[: wanted.pop(size)]), corpus)
+            if not wanted:
+                break
+            some = with_only(some, order[:coming])
+            advance(1)
+
+
+def _model(corpus: Corpus, some: Candidates) -> Model:
+    """After the bytes, the likeliest token comes first."""
+    scores, text = (
+        np.rint(some.tokens.scores / SCORE_STEP) * SCORE_STEP,
+        corpus.words.text.tobytes(),
+    )
+    order = 256 + np.argsort(-scores[256:], kind="stable")
+    spans = zip(some.origins[order].tolist(), some.tokens.lengths[order].tolist(), strict=True)
+    tokens = [*corpus.alphabet.tokens(), *(text[at : at + length] for at, length in spans)]
+    added = np.zeros(len(corpus.splitting.added))
+    return unigram_model(
+        bare_model(corpus.splitting, tokens), [*scores[:256], *scores[order], *added]
+    )

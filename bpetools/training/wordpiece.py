@@ -1,0 +1,64 @@
+"""WordPiece as Hugging Face's tokenizers trains it.
+
+It is BPE in which a piece's first byte and its later ones are different symbols. The merges are
+then thrown away, and the tokens are applied by longest match.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bpetools.corpus.alphabet import Alphabet
+from bpetools.corpus.corpus import Corpus
+from bpetools.errors import BpeToolsError
+from bpetools.model.families import bare_model, wordpiece_model
+from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.algorithms import register_algorithm
+from bpetools.training.job import Job, check_bytes
+from bpetools.training.learner import Log, MergeRules
+
+_LATER = 256  # added to a byte's ID where it is not the first of its piece
+
+
+class PieceLog(Log):
+    def __init__(self, alphabet: Alphabet, rules: MergeRules, capacity: int) -> None:
+        super().__init__(alphabet, rules, capacity, 2 * _LATER)
+        self.public_ids[_LATER : self.base] = self.public_ids[:_LATER] + _LATER
+
+    def spelled(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ids, offsets, lengths = super().spelled(corpus)
+        ids += _LATER
+        ids[offsets[:-1]] -= _LATER
+        return ids, offsets, lengths
+
+    def texts(self) -> list[bytes]:
+        return [bytes([token % _LATER]) for token in self.public_ids[: self.base]]
+
+    def number_ids(self) -> tuple[np.ndarray, np.ndarray]:
+        digits, _ = super().number_ids()
+        return digits, digits + _LATER
+
+
+class PieceJob(Job):
+    @property
+    def fixed_tokens(self) -> int:
+        return self.corpus.fixed_tokens + _LATER
+
+
+@register_algorithm("wordpiece", by_merges=False)
+def wordpiece(corpus: Corpus, vocab_size: int, **merging: Any) -> Tokenizer:
+    """Merge first and continuing tokens apart, and apply them by longest match."""
+    check_bytes(corpus, "wordpiece")
+    if (job := PieceJob.of(corpus, vocab_size, merging)).merges < 0:
+        raise BpeToolsError(
+            f"vocab_size {vocab_size} is too small: wordpiece needs {job.fixed_tokens}, to have "
+            "each byte as a first and as a continuing token"
+        )
+    job.learn_pooled(log := job.new_log(kind=PieceLog), job.merges)
+    tokens, continues = corpus.alphabet.tokens() * 2, [False] * _LATER + [True] * _LATER
+    for left, right in log.merges().tolist():
+        tokens.append(tokens[left] + tokens[right])
+        continues.append(continues[left])
+    model = wordpiece_model(bare_model(corpus.splitting, tokens), np.flatnonzero(continues))
+    return Tokenizer(replace(model, training=job.record()))

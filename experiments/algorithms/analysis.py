@@ -1,0 +1,141 @@
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+import bpetools
+from experiments.common import (
+    Findings,
+    bounds,
+    error_bars,
+    estimate,
+    markdown,
+    new_figure,
+    rows,
+    totals,
+)
+
+QUESTION = "Which algorithm is shortest, fairest, least wasteful, and best at boundaries?"
+LANGUAGES = ["eng_Latn", "arb_Arab", "hin_Deva", "kor_Hang", "rus_Cyrl", "spa_Latn", "tam_Taml", "tur_Latn"]
+RUNNING_TEXT = {language: language for language in LANGUAGES} | {"code": "code_python"}
+
+NAMES = {
+    "bpe": "BPE",
+    "picky": "Picky",
+    "scaffold": "Scaffold",
+    "wordpiece": "WordPiece",
+    "unigram": "Unigram",
+}
+DIGITS = 6  # the length of the numbers whose cuts are compared
+
+
+def tokenizer(algorithm: str, segmenter: str = "own") -> str:
+    return f"uniform-{algorithm}-{segmenter}-32000"
+
+
+def leader(values: Mapping[str, np.ndarray]) -> str:
+    """The lowest, and those whose paired interval against it holds 0."""
+    best = min(values, key=lambda name: values[name][0])
+    level = [
+        name for name in values if name != best and bounds(values[name] - values[best])[1] <= 0
+    ]
+    return NAMES[best] + f" (level with {' and '.join(map(NAMES.__getitem__, level))})" * bool(
+        level
+    )
+
+
+def best_of(values: Mapping[str, float], form: str, sign: int = 1) -> str:
+    best = max(values.values(), key=lambda value: sign * value)
+    names = " and ".join(NAMES[name] for name, value in values.items() if value == best)
+    return f"{names} ({best:{form}}, against BPE's {values['bpe']:{form}})"
+
+
+def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
+    found = totals(results, LANGUAGES)
+    own, fewest = (
+        {
+            name: np.array([found[tokenizer(name, way), one] for one in LANGUAGES]).T
+            for name in NAMES
+        }
+        for way in ("own", "fewest")
+    )
+    growth = {name: own[name].sum(axis=1) / own["bpe"].sum(axis=1) - 1 for name in NAMES}
+    saved = {name: fewest[name].sum(axis=1) / own[name].sum(axis=1) - 1 for name in NAMES}
+    gini = {name: bpetools.metrics.gini(own[name]) for name in NAMES}
+    facts = {name: rows(results, "tokenizers", tokenizer=tokenizer(name))[0] for name in NAMES}
+    unused = {name: row["unused_tokens"] for name, row in facts.items()}
+    figure, axes = new_figure("Total tokens, against BPE (%)", "Gini over the eight languages")
+    for name, label in NAMES.items():
+        (x, x_error), (y, y_error) = error_bars([100 * growth[name]]), error_bars([gini[name]])
+        axes.errorbar(x, y, y_error, x_error, "o", label=label)
+    axes.legend(frameon=False)
+    axes.margins(0.15)
+    body = [
+        (label, estimate(growth[name], "+.2%"), estimate(gini[name], ".3f"))
+        + (
+            f"{unused[name]:,}",
+            f"{facts[name]['unweighted_rare_tokens']:,}",
+            estimate(saved[name], "+.2%"),
+        )
+        for name, label in NAMES.items()
+    ]
+    columns = "Algorithm", "Tokens against BPE", "Gini", "Unused", "Rare", "Tokens under `fewest`"
+    parts = [
+        "Each algorithm makes 32,000 tokens from a uniform mix of eight languages and Python code, "
+        "under the `cl100k-marks` pattern. Intervals are 95%, from a paired bootstrap over the "
+        "NTREX articles.",
+        f"- Fewest tokens: {leader(growth)}.\n- Lowest Gini: {leader(gini)}.\n"
+        f"- Fewest unused tokens: {best_of(unused, ',', -1)}.",
+        markdown(columns, body),
+        "The training text gives an unused token never, and a rare one under 10 times. The last "
+        "column is what the same vocabulary would save if each word took its fewest tokens.",
+        *_boundaries(results),
+    ]
+    return Findings(parts, figure, "Gini against total tokens for each algorithm")
+
+
+def _boundaries(results: bpetools.Results) -> list[str]:
+    words = {
+        name: [
+            row
+            for row in rows(results, "morphology", tokenizer=tokenizer(name))
+            if row["language"] in LANGUAGES
+        ]
+        for name in NAMES
+    }
+    score, precision, whole = (
+        {
+            name: float(np.mean([row[f"{key}_space"] for row in some]))
+            for name, some in words.items()
+        }
+        for key in ("morphscore", "precision", "single_token_share")
+    )
+    numbers = {
+        name: rows(results, "digits", tokenizer=tokenizer(name), length=DIGITS, context="bare")[0]
+        for name in NAMES
+    }
+    f1 = {name: row["boundary_f1"] for name, row in numbers.items()}
+    body = [
+        (label, *(f"{one[name]:.1%}" for one in (score, precision, whole)), f"{f1[name]:.3f}")
+        + (f"{numbers[name]['tokens_per_number']:.2f}",)
+        for name, label in NAMES.items()
+    ]
+    columns = (
+        "Algorithm",
+        "MorphScore",
+        "Precision",
+        "One-token words",
+        "Digit F1",
+        "Tokens a number",
+    )
+    return [
+        "## Boundaries",
+        f"- Highest MorphScore: {best_of(score, '.1%')}.\n"
+        f"- Highest precision: {best_of(precision, '.1%')}.\n"
+        f"- Best cuts of numbers: {best_of(f1, '.3f')}.",
+        markdown(columns, body),
+        f"Morphology is the mean over the {len(words['bpe'])} of the languages that MorphScore "
+        "(Arnett and Bergen 2024) has, for words after a space. Digit F1 is against groups of three "
+        f"from the right, for numbers of {DIGITS} digits, where the pattern's own cut is right. These "
+        "figures have no intervals.",
+    ]
