@@ -11,15 +11,9 @@ import bpetools
 from experiments.common import Findings, rows
 
 QUESTIONS = (
-    "doubling",
-    "premiums",
-    "remedies",
-    "digits",
-    "domains",
-    "budget",
-    "mixture",
-    "adapting",
-)
+    "doubling", "premiums", "remedies", "digits", "domains", "budget", "mixture", "adapting",
+    "algorithms",
+)  # fmt: skip
 PUBLISHED = ("mixture", "adapting")  # those that need --tokenizers
 MORPHOLOGY = ("algorithms",)  # and --morphology
 

@@ -120,7 +120,12 @@ def substrings(words, least, most):
             for end in range(start + 1, len(word) + 1):
                 found[word[start:end].encode()] += weight
     order = sorted(found, key=lambda text: (-found[text] * len(text), len(text), text))
-    return {text: found[text] for text in order if found[text] >= least and 1 < len(text) <= most}
+    found = {text: found[text] for text in order if found[text] >= least and 1 < len(text) <= most}
+    longer = {
+        text: [n for one, n in found.items() if one.endswith(text) and one != text]
+        for text in found
+    }
+    return {text: n for text, n in found.items() if n not in longer[text]}
 
 
 def seeds(words, least, most):
@@ -128,13 +133,7 @@ def seeds(words, least, most):
     for word, weight in words.items():
         for byte in word.encode():
             counts[bytes([byte])] += weight
-    implied = {
-        end
-        for text in found
-        for end in found
-        if end != text and text.endswith(end) and found[end] == found[text]
-    }
-    return counts | {text: n * len(text) for text, n in found.items() if text not in implied}
+    return counts | {text: n * len(text) for text, n in found.items()}
 
 
 def expected_counts(words, counts, floor):

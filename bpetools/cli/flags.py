@@ -94,7 +94,7 @@ def add_splitting(parser: argparse.ArgumentParser) -> None:
         group,
         "--pretokenizer NAME",
         "cl100k-marks (the default), gpt2, cl100k, o200k, llama3, qwen2, gpt2-marks, "
-        "qwen2-marks, whitespace, none, "
+        "qwen2-marks, tekken, whitespace, none, "
         "a plug-in's name, or a regex",
     )
     add(group, "--digits", "pattern (the default), free, single, left3 or right3")

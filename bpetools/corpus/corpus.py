@@ -45,7 +45,7 @@ class Corpus:
     The constructors share these settings, which a tokenizer trained on the corpus inherits:
 
     pretokenizer: a pattern's name (`cl100k-marks`, `gpt2`, `cl100k`, `o200k`, `llama3`, `qwen2`,
-        `gpt2-marks`, `qwen2-marks`, `whitespace`, `none`) or a regex.
+        `gpt2-marks`, `qwen2-marks`, `tekken`, `whitespace`, `none`) or a regex.
     digits: `pattern`, `free`, `single`, `left3` or `right3`.
     normalizer: None, `nfc`, `nfkc` or `casefold`.
     alphabet: `bytes` or `chars`.

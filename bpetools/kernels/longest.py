@@ -9,6 +9,7 @@ from bpetools.kernels.machine import LANES, item, put
 from bpetools.kernels.matching import NO_TOKEN, ROOT, START, Tokens, Trie, child
 from bpetools.kernels.symbols import Symbols, spell
 from bpetools.kernels.word_cache import WordCache, cached_encoder, remember
+from bpetools.kernels.words import GROUP
 
 
 class MatchTables(NamedTuple):
@@ -24,17 +25,22 @@ class MatchWorkspace(NamedTuple):
     symbols: Array  # int32
     path: Array  # int32: the tokens found
     best: Array  # float64: for `best_path`
+    # For the words that wait in `paths.py`:
+    bounds: Array  # int64: where each one's symbols begin, and the end
+    slots: Array  # int64: each one's slot in the cache
+    active: Array  # int64: those that have symbols left
 
 
 def new_match_workspace(size: int) -> MatchWorkspace:
-    symbols, path = np.zeros((2, size + 2 * LANES), np.int32)
-    return MatchWorkspace(symbols, path, np.empty(size + LANES))
+    symbols, path = np.zeros((2, size + 2 * (GROUP + LANES)), np.int32)
+    bounds, slots, active = np.zeros((3, GROUP + 1), np.int64)
+    return MatchWorkspace(symbols, path, np.empty(size + LANES), bounds, slots, active)
 
 
 @inline
-def spell_word(tables: MatchTables, work: MatchWorkspace, piece: Array) -> int:
-    put(work.symbols, 0, START)
-    return spell(tables.symbols, piece, 0, len(piece), work.symbols, tables.anchored)
+def spell_word(tables: MatchTables, work: MatchWorkspace, piece: Array, at: int) -> int:
+    put(work.symbols, at, START)
+    return spell(tables.symbols, piece, 0, len(piece), work.symbols, at + tables.anchored)
 
 
 @inline
@@ -46,7 +52,7 @@ def _take_new(
     slot: int,
     piece: Array,
 ) -> bool:
-    start, end, count = 0, spell_word(tables, work, piece), 0
+    start, end, count = 0, spell_word(tables, work, piece, 0), 0
     while start < end:
         node, reach = ROOT, start
         for at in range(start, end):
@@ -63,8 +69,8 @@ def _take_new(
 
 
 @inline
-def none_wait(tables: MatchTables, cache: WordCache, work: MatchWorkspace, waiting: int) -> None:
-    pass
+def _finish(tables: MatchTables, cache: WordCache, work: MatchWorkspace, waiting: int) -> None:
+    """No word waits."""
 
 
-encode_pieces = cached_encoder(_take_new, none_wait)
+encode_pieces = cached_encoder(_take_new, _finish)

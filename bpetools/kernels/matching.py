@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import SPREAD, fold, item, put
+from bpetools.kernels.machine import SPREAD, fold, item, prefetch, put
 
 MARKER, START = 256, 257  # the symbols that are no bytes
 NO_TOKEN, ROOT = -1, 0
@@ -62,6 +62,13 @@ def advance(trie: Trie, node: int, symbol: int) -> int:
     return found
 
 
+@inline
+def prepare_step(trie: Trie, node: int, symbol: int) -> None:
+    """Start fetching what `advance` will read."""
+    prefetch(trie.edges, fold(node << _SYMBOL_BITS | symbol, SPREAD) & (len(trie.edges) - 1))
+    prefetch(trie.fallbacks, node)
+
+
 @kernel
 def build(
     trie: Trie, tokens: Tokens, symbols: Array, starts: Array, order: Array, nodes: Array
@@ -95,15 +102,6 @@ def build(
         while active and item(tokens.lengths, item(order, active - 1)) == depth:
             active -= 1
     return count
-
-
-@inline
-def find_endings(trie: Trie, symbols: Array, start: int, end: int, endings: Array) -> None:
-    """For each symbol of a word, the longest token that ends with it. It may work in place."""
-    node = ROOT
-    for at in range(start, end):
-        node = advance(trie, node, item(symbols, at))
-        put(endings, at, item(trie.endings, node))
 
 
 @inline

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bpetools.kernels.jit import Array, inline, kernel
 from bpetools.kernels.machine import item, prefetch, put
-from bpetools.kernels.matching import NO_TOKEN, Tokens, Trie, best_path, find_endings
+from bpetools.kernels.matching import NO_TOKEN, ROOT, Tokens, Trie, advance, best_path
 
 _AHEAD = 16  # occurrences between a prefetch and its use
 _BYTES = 256
@@ -75,8 +75,20 @@ def lengthen(
 
 @kernel
 def find_lattice(trie: Trie, text: Array, bounds: Array, endings: Array) -> None:
+    """For each byte of each word, the longest token that ends with it. It may work in place."""
     for word in range(len(bounds) - 1):
-        find_endings(trie, text, item(bounds, word), item(bounds, word + 1), endings)
+        node = ROOT
+        for at in range(item(bounds, word), item(bounds, word + 1)):
+            node = advance(trie, node, item(text, at))
+            put(endings, at, item(trie.endings, node))
+
+
+@inline
+def _fetch(tokens: Tokens, counts: Array, token: int) -> None:
+    prefetch(tokens.lengths, token)
+    prefetch(tokens.shorter, token)
+    prefetch(tokens.scores, token)
+    prefetch(counts, token)
 
 
 @inline
@@ -114,6 +126,8 @@ def expect(
     reach, flow = room[: len(room) // 2], room[len(room) // 2 :]
     for word in range(len(bounds) - 1):
         own = endings[item(bounds, word) : item(bounds, word + 1)]
+        for at in range(item(bounds, word + 1), item(bounds, min(word + 2, len(bounds) - 1))):
+            _fetch(tokens, counts, item(endings, at))  # for the next word
         _forward(tokens, own, reach)
         for place in range(len(own)):
             flow[place] = 0.0
@@ -145,6 +159,12 @@ def find_losses(
     `origins` has a place in the corpus for each token. The bytes, which come first, have no loss.
     """
     for token in range(_BYTES, len(losses)):
+        prefetch(endings, item(origins, min(token + _AHEAD, len(losses) - 1)))
+        coming = min(token + 1, len(losses) - 1)
+        for at in range(
+            item(origins, coming), item(origins, coming) + item(tokens.lengths, coming)
+        ):
+            _fetch(tokens, counts, item(endings, at))
         length, count = item(tokens.lengths, token), counts[token]
         own = endings[item(origins, token) : item(origins, token) + length]
         first = best_path(tokens, own, length - 1, room, path)

@@ -16,7 +16,7 @@ def trie_of(
     """Of these `ids`, where token i is `lengths[i]` symbols from `starts[i]`."""
     tokens = Tokens(lengths.astype(np.int32), np.full(len(lengths), NO_TOKEN, np.int32), scores)
     order = ids[np.argsort(-lengths[ids], kind="stable")].astype(np.int32)
-    spelled, nodes = (symbols.astype(np.int32, copy=False), starts.astype(np.int64)), 2 * len(ids)
+    spelled, nodes = (symbols.astype(np.int32, copy=False), starts.astype(np.int64)), 3 * len(ids)
     while not build(trie := new_trie(nodes), tokens, *spelled, order, np.empty_like(order)):
         if (nodes := 2 * nodes) > 1 << NODE_BITS:
             raise BpeToolsError("its tokens are too long together to be matched against a text")

@@ -16,7 +16,6 @@ from bpetools.corpus.words import Words
 from bpetools.errors import check_integer
 from bpetools.kernels import unigram as kernels
 from bpetools.kernels.matching import NO_TOKEN, Tokens
-from bpetools.kernels.unigram import Occurrences
 from bpetools.model.families import bare_model, unigram_model
 from bpetools.model.model import Model
 from bpetools.model.tries import trie_of
@@ -25,8 +24,9 @@ from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.job import check_bytes, dropped_from
 from bpetools.training.options import whole_above_zero
+from bpetools.training.substrings import substrings
 
-SEEDS = 1_000_000
+SEEDS = 500_000
 LONGEST = 48  # bytes, which are 16 characters of most scripts
 KEPT = 0.75  # of the tokens, in each step
 LEAST_COUNT = 1e-3  # occurrences, so that a byte which the text lacks has a score too
@@ -80,56 +80,9 @@ def unigram(
     return unigram_sizes(corpus, [vocab_size], min_frequency, max_token_length)[0]
 
 
-def substrings(words: Words, least: int, longest: int) -> np.ndarray:
-    """Rows of place, length and weight: those that cover most text, of whole characters.
-
-    The widest come first, then the shortest, then the first by text, whatever the words' order.
-
-    >>> words = bpetools.Corpus.from_counts({"hug": 3, "pug": 2}).words
-    >>> substrings(words, 3, 9).tolist()  # ug, hug and hu
-    [[1, 2, 5], [0, 3, 3], [0, 2, 3]]
-    """
-    text, found = words.text, np.zeros((0, 3), np.int64)
-    starts = np.flatnonzero(text[: words.bounds[-1]] & 0xC0 != 0x80).astype(np.int32)
-    owners = (words.bounds.searchsorted(starts, "right") - 1).astype(np.int32)
-    short = Occurrences(starts, owners, np.array([0, len(starts)], np.int32), np.ones(1, np.int64))
-    for length in range(1, longest + 1):
-        size = int(short.bounds[len(short.counts)])
-        long = Occurrences(
-            np.empty(size, np.int32),
-            np.empty(size, np.int32),
-            np.zeros(size + 1, np.int32),
-            np.empty(size, np.int64),
-        )
-        arrays = text, words.bounds[1:], words.weights
-        if not (
-            count := kernels.lengthen(
-                *arrays, length - 1, least, short, long, np.zeros(512, np.int64)
-            )
-        ):
-            break
-        size = int(long.bounds[count])
-        short = Occurrences(long.starts[:size], long.words[:size], long.bounds, long.counts[:count])
-        places = short.starts[short.bounds[:count]]
-        whole = np.full(count, length > 1)
-        for back, lead in ((1, 0xC0), (2, 0xE0), (3, 0xF0))[:length]:
-            whole &= text[places + length - back] < lead
-        rows = np.column_stack([places, np.full(count, length), short.counts])[whole]
-        found = np.concatenate([found, rows])
-        found = _widest(found) if len(found) > 2 * SEEDS else found
-    return _widest(found)
-
-
-def _widest(rows: np.ndarray) -> np.ndarray:
-    return rows[np.argsort(rows[:, 1] * -rows[:, 2].astype(float), kind="stable")[:SEEDS]]
-
-
 def seeded(words: Words, least: int, longest: int) -> Candidates:
-    """The bytes and the `substrings`, each at its weight times its length.
-
-    A substring that only ever occurs as the end of one longer substring is left out.
-    """
-    places, lengths, weights = substrings(words, least, longest).T
+    """The bytes and the `substrings`, each at its weight times its length."""
+    places, lengths, weights = substrings(words, least, longest, SEEDS).T
     text = words.text[: words.bounds[-1]]
     singles = np.bincount(text, np.repeat(words.weights, np.diff(words.bounds)), 256)
     counts = np.append(singles, weights * lengths.astype(float))
@@ -137,10 +90,7 @@ def seeded(words: Words, least: int, longest: int) -> Candidates:
     symbols = np.append(text, np.arange(256, dtype=np.int32))
     trie, tokens = trie_of(symbols, origins, lengths, counts, np.arange(len(counts)))
     kernels.find_lattice(trie, symbols, words.bounds, endings := symbols[: len(text)])
-    ends = tokens.shorter[256:] - 256
-    implied = ends[(ends >= 0) & (weights[np.maximum(ends, 0)] == weights)]
-    kept = 256 + np.delete(np.arange(len(weights)), implied)
-    return with_only(Candidates(tokens, counts, origins, endings), kept)
+    return Candidates(tokens, counts, origins, endings)
 
 
 def _scored(some: Candidates, counts: np.ndarray, scale: int) -> Candidates:

@@ -16,7 +16,9 @@ from experiments.common import (
 )
 
 QUESTION = "Which algorithm is shortest, fairest, least wasteful, and best at boundaries?"
-LANGUAGES = ["eng_Latn", "arb_Arab", "hin_Deva", "kor_Hang", "rus_Cyrl", "spa_Latn", "tam_Taml", "tur_Latn"]
+LANGUAGES = (
+    "eng_Latn", "arb_Arab", "hin_Deva", "kor_Hang", "rus_Cyrl", "spa_Latn", "tam_Taml", "tur_Latn",
+)  # fmt: skip
 RUNNING_TEXT = {language: language for language in LANGUAGES} | {"code": "code_python"}
 
 NAMES = {
@@ -26,6 +28,7 @@ NAMES = {
     "wordpiece": "WordPiece",
     "unigram": "Unigram",
 }
+ANALYSED = "english", "korean", "spanish", "tamil", "turkish"  # those that MorphScore has
 DIGITS = 6  # the length of the numbers whose cuts are compared
 
 
@@ -46,7 +49,7 @@ def leader(values: Mapping[str, np.ndarray]) -> str:
 
 def best_of(values: Mapping[str, float], form: str, sign: int = 1) -> str:
     best = max(values.values(), key=lambda value: sign * value)
-    names = " and ".join(NAMES[name] for name, value in values.items() if value == best)
+    names = ", ".join(NAMES[name] for name, value in values.items() if value == best)
     return f"{names} ({best:{form}}, against BPE's {values['bpe']:{form}})"
 
 
@@ -71,8 +74,10 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     axes.legend(frameon=False)
     axes.margins(0.15)
     body = [
-        (label, estimate(growth[name], "+.2%"), estimate(gini[name], ".3f"))
-        + (
+        (
+            label,
+            estimate(growth[name], "+.2%"),
+            estimate(gini[name], ".3f"),
             f"{unused[name]:,}",
             f"{facts[name]['unweighted_rare_tokens']:,}",
             estimate(saved[name], "+.2%"),
@@ -99,7 +104,7 @@ def _boundaries(results: bpetools.Results) -> list[str]:
         name: [
             row
             for row in rows(results, "morphology", tokenizer=tokenizer(name))
-            if row["language"] in LANGUAGES
+            if row["language"] in ANALYSED
         ]
         for name in NAMES
     }
@@ -116,8 +121,12 @@ def _boundaries(results: bpetools.Results) -> list[str]:
     }
     f1 = {name: row["boundary_f1"] for name, row in numbers.items()}
     body = [
-        (label, *(f"{one[name]:.1%}" for one in (score, precision, whole)), f"{f1[name]:.3f}")
-        + (f"{numbers[name]['tokens_per_number']:.2f}",)
+        (
+            label,
+            *(f"{one[name]:.1%}" for one in (score, precision, whole)),
+            f"{f1[name]:.3f}",
+            f"{numbers[name]['tokens_per_number']:.2f}",
+        )
         for name, label in NAMES.items()
     ]
     columns = (
@@ -134,8 +143,8 @@ def _boundaries(results: bpetools.Results) -> list[str]:
         f"- Highest precision: {best_of(precision, '.1%')}.\n"
         f"- Best cuts of numbers: {best_of(f1, '.3f')}.",
         markdown(columns, body),
-        f"Morphology is the mean over the {len(words['bpe'])} of the languages that MorphScore "
-        "(Arnett and Bergen 2024) has, for words after a space. Digit F1 is against groups of three "
-        f"from the right, for numbers of {DIGITS} digits, where the pattern's own cut is right. These "
-        "figures have no intervals.",
+        f"Morphology is the mean over those {len(words['bpe'])} of the languages that MorphScore "
+        "(Arnett and Bergen 2024) has, for words after a space. Digit F1 is against groups of "
+        f"three from the right, for numbers of {DIGITS} digits, which the pattern itself cuts in "
+        "the right place. These figures have no intervals.",
     ]

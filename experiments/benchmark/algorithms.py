@@ -22,10 +22,8 @@ ALGORITHMS = ("bpe", "picky", "scaffold", "wordpiece", "unigram")
 DOCUMENT_LINES = 100
 
 
-def ours(algorithm: str, lines: list[str], size: int) -> bpetools.Tokenizer:
-    documents = documents_of(lines)
-    corpus = bpetools.Corpus.from_texts(documents, pretokenizer=PATTERN, threads=THREADS)
-    return bpetools.train(corpus, size, algorithm=algorithm)
+def counted(lines: list[str]) -> bpetools.Corpus:
+    return bpetools.Corpus.from_texts(documents_of(lines), pretokenizer=PATTERN, threads=THREADS)
 
 
 def sentencepiece_unigram(lines: list[str], size: int) -> Callable[[list[str]], Any]:
@@ -44,7 +42,7 @@ def sentencepiece_unigram(lines: list[str], size: int) -> Callable[[list[str]], 
 def tokenizers_wordpiece(lines: list[str], size: int) -> Callable[[list[str]], Any]:
     peer = tokenizers.Tokenizer(tokenizers.models.WordPiece(max_input_chars_per_word=1 << 20))
     with tempfile.TemporaryDirectory() as folder:
-        ours("bpe", ["a"], 256).save(path := Path(folder, "tokenizer.json"), "hf")
+        bpetools.train(counted(["a"]), 256).save(path := Path(folder, "tokenizer.json"), "hf")
         peer.pre_tokenizer = tokenizers.Tokenizer.from_file(str(path)).pre_tokenizer
     alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet()
     trainer = tokenizers.trainers.WordPieceTrainer(
@@ -75,23 +73,31 @@ def in_turn(works: dict[str, Callable[[], Any]], repeats: int) -> dict[str, tupl
     return {name: (results[name], statistics.median(seconds[name])) for name in works}
 
 
+def works_on(lines: list[str], size: int) -> dict[str, Callable[[], Any]]:
+    works: dict[str, Callable[[], Any]] = {"counting": partial(counted, lines)}
+    corpus = counted(lines)
+    works |= {name: partial(bpetools.train, corpus, size, algorithm=name) for name in ALGORITHMS}
+    return works | {one.__name__: partial(one, lines, size) for one in PEERS.values()}
+
+
 def show_training(lines: list[str], held_out: list[str], repeats: int) -> dict[str, Any]:
-    """Each side first does the same work on a fiftieth of the lines."""
-    trainers = {name: partial(ours, name) for name in ALGORITHMS}
-    trainers |= {one.__name__: partial(one) for one in PEERS.values()}
-    for train in trainers.values():
-        train(lines[::50], SIZE // 8)
-    timed = in_turn({name: partial(one, lines, SIZE) for name, one in trainers.items()}, repeats)
-    corpus = bpetools.Corpus.from_texts(documents_of(lines), pretokenizer=PATTERN)
-    print(f"{'training':22} seconds  over bpe's  peer's over it  held-out tokens  unused")
-    for name, (made, seconds) in timed.items():
-        peer = f"{timed[PEERS[name].__name__][1] / seconds:.1f}" if name in PEERS else ""
-        tokens = sum(
-            map(len, made.encode_batch(held_out) if name in ALGORITHMS else made(held_out))
-        )
-        unused = len(bpetools.metrics.audit(made, corpus).never) if name in ALGORITHMS else ""
+    """Each side first does the same work on a fiftieth of the lines. A peer counts as it trains."""
+    in_turn(works_on(lines[::50], SIZE // 8), 1)
+    timed = in_turn(works_on(lines, SIZE), repeats)
+    corpus, counting = timed["counting"]
+    print(f"counting the words: {counting:.2f} s")
+    for name in ALGORITHMS:
+        made, seconds = timed[name]
+        unused = bpetools.metrics.ownership(made, {"all": corpus})["unused_tokens"][0].as_py()
         print(
-            f"{name:22} {seconds:7.2f} {seconds / timed['bpe'][1]:11.1f} {peer:>15} {tokens:16,} {unused:>7}"
+            f"{name:10} {seconds:6.2f} s, {seconds / timed['bpe'][1]:4.1f} times bpe's; "
+            f"{len(made.encode_batch(held_out).ids):,} held-out tokens; {unused} unused"
+        )
+    for name, peer in PEERS.items():
+        encode, seconds = timed[peer.__name__]
+        print(
+            f"{peer.__name__}: {seconds:.1f} s, {seconds / (counting + timed[name][1]):.1f} times "
+            f"ours with the counting; {sum(map(len, encode(held_out))):,} held-out tokens"
         )
     return {name: timed[name][0] for name in ALGORITHMS}
 

@@ -6,6 +6,10 @@ from tests.samples import sentences, write_study
 
 NAMES = ["eng_Latn", "hin_Deva"]
 OPTIONS = {
+    "picky": {"threshold": 0.7},
+    "scaffold": {"whole_characters": True},
+    "unigram": {"max_token_length": 6},
+    "wordpiece": {"min_frequency": 3},
     "bpe": {"tie_break": "lexicographic", "max_token_length": 4, "min_frequency": 3},
     "parity": {},
     "parity-hybrid": {"transition": 0.8},
@@ -24,10 +28,10 @@ def test_every_algorithm_and_option_is_a_flag(cli, tmp_path, name):
         flags += ["--development", "parallel"]
     files = "text/eng_Latn.txt", "hin_Deva=text/hin_Deva.txt"
     status, output, _ = cli(
-        "train", *files, "--vocab-size=400", "--out=m.json", "--algorithm", name, *flags
+        "train", *files, "--vocab-size=600", "--out=m.json", "--algorithm", name, *flags
     )
     corpus = Corpus.mix({one: Corpus.from_files(f"text/{one}.txt") for one in NAMES})
-    assert (status, load("m.json")) == (0, train(corpus, 400, algorithm=name, **options))
+    assert (status, load("m.json")) == (0, train(corpus, 600, algorithm=name, **options))
     assert ("hin_Deva chose" in output) == ("parity" in name)
 
 

@@ -6,7 +6,7 @@ import json
 import pyarrow as pa
 
 import bpetools
-from bpetools.study.results.schema import table_of, to_parquet, with_columns
+from bpetools.study.results.schema import to_parquet, with_columns
 from tests.metrics.test_boundaries import CODE
 from tests.samples import SCRIPTS, multilingual, sentences
 
@@ -77,7 +77,7 @@ def enlarge(results, runs, languages, stem="m"):
             copied = [row for row in rows if row[column] == "rus_Cyrl"]
             extra = range(languages - len(SCRIPTS) - 1)
             rows += [row | {column: f"l{at}"} for at in extra for row in copied]
-        table, parts = table_of(name, rows), []
+        table, parts = pa.Table.from_pylist(rows, results.table(name).schema), []
         for at in range(runs):
             names = pa.array([f"{stem}{at}-{row['vocab_size']}" for row in rows], pa.string())
             parts.append(with_columns(table, tokenizer=names, run=f"{stem}{at}", mix=f"{stem}{at}"))

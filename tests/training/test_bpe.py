@@ -187,7 +187,7 @@ def test_a_word_of_a_megabyte(letters):
         ({"vocab_size": 10**12}, "more than the limit"),
         ({"num_merges": 3, "tie_break": "lowest"}, 'did you mean "lowest_id"'),
         ({"num_merges": 3, "min_frequency": -1}, "min_frequency"),
-        ({"num_merges": 3, "algorithm": "unigram"}, "unknown algorithm"),
+        ({"num_merges": 3, "algorithm": "bigram"}, "unknown algorithm"),
         ({"num_merges": 3, "transition": 0.5}, "takes no transition"),
     ],
 )

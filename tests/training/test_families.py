@@ -135,11 +135,10 @@ def test_unigram_equals_the_naive_way_at_every_size_of_one_run(seed):
             )
 
 
-def test_unigram_keeps_the_widest_seeds_and_bears_a_long_word(monkeypatch):
-    monkeypatch.setattr(unigram, "SEEDS", 5)
+def test_unigram_keeps_the_widest_seeds_and_bears_a_long_word():
     counts = dict(zip(sentences("rus_Cyrl", 5), range(2, 7), strict=True))
     widths = [len(text) * n for text, n in slow.substrings(counts, 2, 9).items()]
-    rows = unigram.substrings(corpus_of(counts).words, 2, 9)
+    rows = unigram.substrings(corpus_of(counts).words, 2, 9, 5)
     assert sorted(rows[:, 1] * rows[:, 2]) == sorted(widths)[-5:]
     tokenizer = train(corpus_of({(long := "".join(multilingual(50))): 1}), 258, algorithm="unigram")
     assert len(tokenizer.encode(long)) < len(long.encode())
