@@ -78,7 +78,7 @@ def replayed_model(
 def _check(history: History, whole: Model) -> None:
     """A replay must end, and each token must fill the very places of the one that it replaces."""
     first, count = history.first, len(history.merges)
-    gone, spellings = np.full(whole.size, count + 1), [(symbol,) for symbol in range(first)]
+    gone, spellings = np.full(whole.size, count + 1), list(map(chr, range(first)))
     for left, right in history.merges.tolist():
         spellings.append(spellings[left] + spellings[right])
     for after, token, *_ in history.removals:
@@ -87,7 +87,7 @@ def _check(history: History, whole: Model) -> None:
         gone[token] = after
     for after, token, *parts in history.removals:
         there = all(part < first + after and gone[part] >= after for part in parts)
-        if not there or sum(map(spellings.__getitem__, parts), ()) != spellings[token]:
+        if not there or "".join(map(spellings.__getitem__, parts)) != spellings[token]:
             raise BpeToolsError(f"the parts of the removed token {token} do not spell it")
         if len(parts) == 1 and parts[0] >= token:
             raise BpeToolsError(f"the token {token} can only give way to an earlier one")

@@ -32,6 +32,7 @@ _COLUMNS = {
     "digit_forms": "context form tokens_per_number single_token_share",
     "digit_examples": "context length number cuts",
 }
+_SETTINGS = ("segmenter", "base", "prune", "add")  # which only some studies have
 _WHOLE = ("ownership", "budgets", "morphology", "syntax", "seeds", "mixes", "parity_merges")
 MOST_ROWS = 10_000  # of a plug-in's table
 _EXACT = 2**53  # JavaScript holds no larger integer exactly
@@ -63,7 +64,9 @@ def payload(standings: Standings) -> Row:
         "tables": {name: _columns(table) for name, table in tables.items()},
         "added": [[name, _columns(table[:MOST_ROWS])] for name, table in added.items()],
         "details": [
-            _details(view, name, found.get(name), resampling["blocks"]) | {"samples": samples[name]}
+            _details(view, name, found.get(name), resampling["blocks"])
+            | {"samples": samples[name]}
+            | {key: one for key in _SETTINGS if (one := view.tokenizers[name].get(key)) is not None}
             for name in view.tokenizers
         ],
         "curves": [

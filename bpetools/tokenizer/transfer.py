@@ -31,12 +31,13 @@ def id_map(old: Tokenizer, new: Tokenizer, out: PathLike | None = None) -> dict[
     return found
 
 
-def _identities(model: Model) -> dict[tuple[bytes, bool, bool, bool], int]:
-    """A special token is not the ordinary one that has its text."""
+def _identities(model: Model) -> dict[tuple[bytes | bool, ...], int]:
+    """Tokens with one text may differ: SentencePiece has `A` and `<0x41>`, WordPiece `##A` too."""
     added, marked = set(model.added_ids), model.vocabulary.ends_word.tolist()
     inner = [False] * model.size if model.continuing is None else model.continuing.tolist()
+    spare = ((model.lengths == 1) & ~model.is_symbol).tolist()
     return {
-        (text, marked[token], token in added, inner[token]): token
+        (text, marked[token], token in added, inner[token], spare[token]): token
         for token, text in enumerate(model.vocabulary.tokens())
         if text or marked[token]
     }

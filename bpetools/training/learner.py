@@ -114,6 +114,8 @@ class Learner:
     floor; if it does not, the floor is lowered and the corpus indexed again.
     """
 
+    list_room = 1.25  # over what the first pairs' lists take
+
     def __init__(self, corpus: Corpus, rules: MergeRules, log: Log, floor: int = 1) -> None:
         self.log, self.done = log, 0
         tokens = log.base + log.capacity + 1
@@ -173,7 +175,7 @@ class Learner:
                 self._rebuild(layout.live_rows(pairs, 1), 1, 0, _NO_POSITIONS, _NO_POSITIONS)
                 pairs = self.index.pairs
         rows = layout.live_rows(pairs, floor)
-        lists = np.empty(int(rows[:, SIZE].sum()) * 5 // 4 + 1, np.int32)
+        lists = np.empty(int(rows[:, SIZE].sum() * self.list_room) + 1, np.int32)
         self._rebuild(rows, floor, 0, lists, _NO_POSITIONS)
         self.index.pairs[SIZE::PAIR], at = 0, 0
         while at < end:

@@ -53,7 +53,9 @@ MERGING = {  # what a function takes as `**merging`
 }
 CONSTRAINTS = {  # and these, which `trace` does without
     "whole_characters": Option(
-        False, lambda value: _scalar([bool], value), "no token holds parts of two characters"
+        False,
+        lambda value: _scalar([bool], str(value).lower()),
+        "no token holds parts of two characters",
     ),
     "reserve_numbers": Option(
         0, lambda value: check_digits(parse_count(value)), "numbers of up to N digits are one token"

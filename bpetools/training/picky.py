@@ -61,6 +61,8 @@ def _run(job: Job, threshold: float, log: Log) -> Removals | None:
 class PickyLearner(Learner):
     """Every merge makes a new token. One that is spelled as a present token gives way to that."""
 
+    list_room = 3  # it lists every new pair, however rare
+
     def __init__(self, job: Job, log: Log, threshold: float) -> None:
         super().__init__(job.corpus, job.rules, log)  # with no floor, as a rare pair can come back
         positions, tokens = len(self.words.symbols), len(self.words.spans)

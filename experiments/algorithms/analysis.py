@@ -70,8 +70,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     figure, axes = new_figure("Total tokens, against BPE (%)", "Gini over the eight languages")
     for name, label in NAMES.items():
         (x, x_error), (y, y_error) = error_bars([100 * growth[name]]), error_bars([gini[name]])
-        axes.errorbar(x, y, y_error, x_error, "o", label=label)
-    axes.legend(frameon=False)
+        axes.errorbar(x, y, y_error, x_error, "o")
+        axes.annotate(label, (x[0], y[0]), xytext=(7, 4), textcoords="offset points")
     axes.margins(0.15)
     body = [
         (

@@ -115,7 +115,7 @@ def test_it_is_extended_pruned_and_exported(usual, tmp_path):
     base, lines = usual[0], sentences("ell_Grek", 300, seed=7)
     corpus = Corpus.from_texts(lines, like=base)
     larger, smaller = bpetools.extend(base, corpus, 100), bpetools.prune(base, corpus, 600)
-    assert larger.tokens()[:900] == base.tokens()
+    assert bpetools.id_map(base, larger) == {token: token for token in range(900)}
     assert len(larger.encode_batch(lines).ids) < 0.8 * len(base.encode_batch(lines).ids)
     texts = [one for one in [*TEXTS, *lines] if "<s>" not in one]
     for one in (base, larger, smaller):
@@ -123,6 +123,22 @@ def test_it_is_extended_pruned_and_exported(usual, tmp_path):
         one.save(path := tmp_path / "tokenizer.json", "hf")
         assert hf_ids(path, [*texts, *ODD]) == our_ids(one, [*texts, *ODD])
         assert tokenizers.Tokenizer.from_file(str(path)).decode_batch(our_ids(one, texts)) == texts
+
+
+def test_the_metrics_equal_those_of_its_own_library(tmp_path):
+    ours, theirs = both(model_bytes(split_digits=False), tmp_path)[0], bpetools.load_any(tmp_path)
+    assert metrics.digits(ours) == metrics.digits(theirs)
+    assert (
+        ours.token_ends(multilingual(9)).ids.tolist()
+        == theirs.token_ends(multilingual(9)).ids.tolist()
+    )
+
+
+def test_bytes_that_extending_has_merged_cannot_be_exported(usual, tmp_path):
+    larger = bpetools.extend(usual[0], Corpus.from_texts(["அம்மா"] * 2, like=usual[0]), 8)
+    assert larger.decode(ids := larger.encode("அம்மா")) == "அம்மா" and len(ids) < 5
+    with pytest.raises(BpeToolsError, match="merges of stray bytes"):
+        larger.save(tmp_path / "tokenizer.json", "hf")
 
 
 def test_a_study_gives_it_every_metric(tmp_path):

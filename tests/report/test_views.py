@@ -11,6 +11,7 @@ from bpetools.metrics.differences import Units, difference_table
 from bpetools.report import payload, write_report
 from tests.report.browsing import assert_agree, assert_table, choose, figures_in, shown, stored
 from tests.report.studies import FORMULA, LOSSY, SCRIPT
+from tests.study.test_bases import write_adapting
 
 SEEDED, SMALL, LARGE = f"{SCRIPT}-seed=1", "natural-budget=6kB", "natural-budget=30kB"
 
@@ -206,3 +207,11 @@ def test_texts_by_tokenizers(wide, wide_page):
         assert [tokens["theirs", text] / tokens[f"{LARGE}-300", text]] == figures_in(
             own["over:theirs"]
         )
+
+
+def test_a_tokenizer_is_described_with_its_base_and_segmenter(tmp_path, visit, no_figures):
+    changes = {"sweep.add": 50, "sweep.prune": 20, "sweep.segmenter": "fewest"}
+    results = bpetools.run(write_adapting(tmp_path)[0], tmp_path / "out", overrides=changes)
+    text = visit(results.folder / "report.html").inner_text("body")
+    assert "Made from base by pruning 20 and adding up to 50 on the mix" in text
+    assert "Segmenter fewest. Each piece takes the fewest tokens" in text

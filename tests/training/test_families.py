@@ -249,3 +249,14 @@ def test_on_real_text_each_does_what_it_is_for(shared):
     assert totals["wordpiece"] == pytest.approx(
         sum(map(len, peer.encode_batch(held_out))), rel=0.005
     )
+
+
+@pytest.mark.parametrize("algorithm", [*MERGING[1:], "unigram"])
+@pytest.mark.parametrize("texts", [[], [""], ["a"], [b"\x80\xff" * 3] * 2, ["a" * 100_000] * 2])
+def test_odd_corpora(algorithm, texts):
+    corpus, least = Corpus.from_texts(texts), 512 if algorithm == "wordpiece" else 256
+    for size in (least, least + 3):
+        tokenizer = train(corpus, size, algorithm=algorithm)
+        assert tokenizer.vocab_size == size or tokenizer.training["exhausted"]
+        for text in [b"", b"a" * 99_999, b"\x80\xff\x80"]:
+            assert tokenizer.decode_bytes(tokenizer.encode(text)) == text

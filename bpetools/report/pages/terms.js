@@ -36,11 +36,13 @@ const span = (low, high, format) => (low == null ? "" : `${formatted(low, format
 // A tokenizer's settings in sentences, which its name only hints at.
 function describe(tokenizer) {
   const size = `${whole(tokenizer.actual_vocab_size)} entries`;
-  const usual = { algorithm: "bpe", pretokenizer: null, digit_policy: "pattern", normalizer: "none" };
+  const usual = { algorithm: "bpe", segmenter: "own", pretokenizer: null, digit_policy: "pattern", normalizer: "none" };
   const settings = Object.keys(usual).filter((key) => tokenizer[key] && tokenizer[key] !== usual[key]).map((key) =>
     `${term(key).heading} ${printable(tokenizer[key])}. ${meaning(key, tokenizer[key]) ?? ""}`.trim());
+  const made = tokenizer.base == null ? "Trained"
+    : `Made from ${tokenizer.base} by pruning ${whole(tokenizer.prune)} and adding up to ${whole(tokenizer.add)}`;
   return [
-    tokenizer.baseline ? `A baseline with ${size}.` : `Trained on the mix ${tokenizer.mix}, with ${size}.`,
+    tokenizer.baseline ? `A baseline with ${size}.` : `${made} on the mix ${tokenizer.mix}, with ${size}.`,
     ...settings,
     ...(tokenizer.lossy ? ["It is lossy: it drops or replaces some text, which makes it look cheap."] : []),
   ];
