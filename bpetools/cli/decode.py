@@ -4,6 +4,8 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 import bpetools
 from bpetools import text
@@ -38,13 +40,15 @@ def run(args: argparse.Namespace) -> None:
             for path in text.resolve(inputs):
                 yield from tokenizer.decode_parts(shards.read(path, args.dtype))
             return
-        found = (
-            [id_files.parse(" ".join(inputs), "the IDs")]
+        files = (
+            [[(0, id_files.parse(" ".join(inputs), "the IDs"))]]
             if typed
-            else (ids for path in inputs for ids in id_files.read(path))
+            else map(id_files.read, inputs)
         )
-        for number, ids in enumerate(found):
-            yield b"\n" * bool(number) + tokenizer.decode_bytes(ids)
+        found = (parts for file in files for _, parts in groupby(file, itemgetter(0)))
+        for number, parts in enumerate(found):
+            yield b"\n" * bool(number)
+            yield from tokenizer.decode_parts(ids for _, ids in parts)
 
     if args.out:
         with writing(args.out) as file:

@@ -1,4 +1,4 @@
-"""The general path: splitting by any regex, one match at a time."""
+"""Splitting by any regex: in a kernel where that can run it, and else one match at a time."""
 
 import functools
 import math
@@ -10,9 +10,12 @@ import numpy as np
 
 from bpetools import limits
 from bpetools.errors import BpeToolsError
+from bpetools.kernels import regexes
+from bpetools.pretokenize.compiling import UNASSIGNED, compiled
+from bpetools.pretokenize.patterns import class_table
 from bpetools.pretokenize.unicode import as_text, code_points, table_of
 
-_UNASSIGNED, _PUNCTUATION = 0x378, ord("¿")
+_FRAMES = 1 << 14  # the choices that a match may keep open
 
 
 @functools.lru_cache(maxsize=32)
@@ -30,12 +33,12 @@ def compile_pattern(pattern: str) -> Any:
             f"{limits.PATTERN_REPEATS:,}"
         )
     try:
-        compiled = regex.compile(pattern)
+        matcher = regex.compile(pattern)
     except Exception as error:  # besides its own, it raises half a dozen built-in kinds
         raise BpeToolsError(f"the pattern {pattern!r} is not a valid regex: {error}") from error
-    if compiled.flags & regex.REVERSE:
+    if matcher.flags & regex.REVERSE:
         raise BpeToolsError(f"the pattern {pattern!r} searches backwards; remove its (?r)")
-    return compiled
+    return matcher
 
 
 @functools.cache
@@ -51,7 +54,7 @@ def _prepare(data: bytes) -> tuple[str, np.ndarray]:
     kinds = _stand_ins()[codes]
     sizes = np.where(kinds == 2, 1, 1 + np.searchsorted([0x80, 0x800, 0x10000], codes, "right"))
     safe = np.select(
-        [kinds == 1, kinds == 2], [_UNASSIGNED, _PUNCTUATION], codes.astype(int)
+        [kinds == 1, kinds == 2], [UNASSIGNED, regexes.STAND_IN], codes.astype(int)
     ).astype("<u4")
     return safe.tobytes().decode("utf-32-le"), np.concatenate(([0], np.cumsum(sizes)))
 
@@ -60,7 +63,28 @@ def split_by_regex(
     pattern: str, text: np.ndarray, segments: np.ndarray, keep_numbers: bool
 ) -> np.ndarray:
     """The bounds of the pieces of each segment, as `kernels.scanners.split` gives them."""
-    compiled, number = compile_pattern(pattern), compile_pattern(r"\p{N}")
+    bounds = split_by_program(pattern, text, segments, keep_numbers)
+    return split_by_module(pattern, text, segments, keep_numbers) if bounds is None else bounds
+
+
+def split_by_program(
+    pattern: str, text: np.ndarray, segments: np.ndarray, keep_numbers: bool
+) -> np.ndarray | None:
+    """None if no kernel runs the pattern, or if it backtracks too much on this text."""
+    if isinstance(found := compiled(pattern), str):
+        return None
+    size, bounds = int(np.diff(segments).max(initial=0)) + 1, np.empty(len(text), np.int32)
+    stack = np.empty(regexes.FRAME * _FRAMES, np.int32)
+    room = regexes.Room(np.empty(size, np.uint8), np.empty(size, np.int32), stack)
+    numbers = class_table("numbers") if keep_numbers else room.kinds[:0]
+    count = regexes.split(found.program, text, segments, numbers, room, bounds)
+    return None if count == regexes.GAVE_UP else bounds[: count + 1]
+
+
+def split_by_module(
+    pattern: str, text: np.ndarray, segments: np.ndarray, keep_numbers: bool
+) -> np.ndarray:
+    matcher, number = compile_pattern(pattern), compile_pattern(r"\p{N}")
     seconds = limits.PATTERN_SECONDS * (1 + int(segments[-1]) / 200_000)
     bounds = [segments]
     for start, end in zip(segments[:-1].tolist(), segments[1:].tolist(), strict=True):
@@ -69,7 +93,7 @@ def split_by_regex(
             continue
         began = time.thread_time()
         try:
-            spans = [match.span() for match in compiled.finditer(segment, timeout=max(seconds, 0))]
+            spans = [match.span() for match in matcher.finditer(segment, timeout=max(seconds, 0))]
         except (TimeoutError, MemoryError) as error:
             raise BpeToolsError(
                 f"the pattern {pattern!r} takes too long on this text: it backtracks without "

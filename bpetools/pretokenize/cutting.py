@@ -2,22 +2,28 @@
 
 Under the word patterns, no match looks across the place between a non-whitespace character and a
 following space, nor between a letter or digit and following whitespace or punctuation (other than
-the apostrophe of a contraction). Under `none`, a regex or a plug-in, no place is known to be safe.
+the apostrophe of a contraction). A compiled regex knows its own such places. Under `none`, any
+other regex or a plug-in, none is known to be safe.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from bpetools import limits
 from bpetools.errors import BpeToolsError
+from bpetools.pretokenize.compiling import Compiled, compiled
 from bpetools.pretokenize.patterns import PATTERNS
-from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.pretokenize.pretokenizer import Pretokenizer, is_name
 from bpetools.pretokenize.unicode import WHITE_SPACE, as_bytes, as_text, category, normalize
 from bpetools.text import Batch, batch_of
 from bpetools.text import batch as batching
 
 _SEARCH = 1024  # bytes at the end of a block in which to look for a place
+_COMPOSING = re.compile(
+    "[\u1160-\u11ff\U00016d67]"
+)  # letters that join the one before, as marks do
 _EDGE = 4  # characters at either end of a window that may be parts of one
 
 
@@ -51,8 +57,12 @@ def _touches_added(pretokenizer: Pretokenizer, before: str, after: str) -> bool:
 
 def last_cut(pretokenizer: Pretokenizer, data: bytes) -> int:
     """A safe place near the end of any stretch of a document, or 0 if there is none."""
-    kinds = {PATTERNS[name].cuts if name in PATTERNS else None for name in pretokenizer.patterns}
-    if None in kinds or pretokenizer.patterns[-1] == "deepseek-cjk":
+    kinds = {PATTERNS[name].cuts for name in pretokenizer.patterns if name in PATTERNS}
+    others = [name for name in pretokenizer.patterns if name not in PATTERNS]
+    regexes = [
+        one for name in others if not is_name(name) and not isinstance(one := compiled(name), str)
+    ]
+    if None in kinds or len(regexes) < len(others) or pretokenizer.patterns[-1] == "deepseek-cjk":
         return 0
     margin = _EDGE + 4 * max((len(token.text) for token in pretokenizer.added), default=0)
     start = max(len(data) - _SEARCH - 8 * margin, 0)
@@ -62,12 +72,24 @@ def last_cut(pretokenizer: Pretokenizer, data: bytes) -> int:
         seen = before + after + beyond * ("matches" in kinds)
         if (
             all(_separates(cuts, before, after, beyond) for cuts in kinds)
+            and all(_regex_separates(one, before, after, pretokenizer) for one in regexes)
             and (after == " " or not (pretokenizer.prefix_space or pretokenizer.dummy_prefix))
             and all(_keeps_class(character, pretokenizer) for character in seen)
             and not _touches_added(pretokenizer, text[at - margin : at], text[at : at + margin])
         ):
             return start + len(as_bytes(text[:at]))
     return 0
+
+
+def _regex_separates(regex: Compiled, before: str, after: str, pretokenizer: Pretokenizer) -> bool:
+    """Only at the end of a word, where no digit policy or normalizer looks across either."""
+    stable = not pretokenizer.normalizers or (
+        after in " \n"
+        and category(before)[0] != "M"
+        and not _COMPOSING.match(before)
+        and normalize(before, pretokenizer.normalizers) == before
+    )
+    return stable and _separates("words", before, after, "") and regex.separates(before, after)
 
 
 def _keeps_class(character: str, pretokenizer: Pretokenizer) -> bool:

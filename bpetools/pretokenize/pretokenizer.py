@@ -15,8 +15,10 @@ from bpetools.kernels.machine import padded
 from bpetools.kernels.scanners import split
 from bpetools.notices import warn
 from bpetools.pretokenize.added import PLAIN, AddedToken, Finder
+from bpetools.pretokenize.compiling import compiled
 from bpetools.pretokenize.custom import compile_pattern, split_by_regex
 from bpetools.pretokenize.functions import SplitFunction
+from bpetools.pretokenize.normalizing import normal_batch, normal_text
 from bpetools.pretokenize.patterns import (
     DEFAULT_PATTERN,
     DIGIT_POLICIES,
@@ -24,7 +26,7 @@ from bpetools.pretokenize.patterns import (
     Pattern,
     class_table,
 )
-from bpetools.pretokenize.unicode import METASPACE, NORMALIZERS, as_bytes, as_text, normalize
+from bpetools.pretokenize.unicode import NORMALIZERS
 from bpetools.text import Batch, batch_of, utf8
 
 NO_TABLE = np.zeros(0, np.uint8)
@@ -126,8 +128,8 @@ class Pretokenizer:
 
     def warn_if_slow(self) -> None:
         for pattern in self.patterns:
-            if not is_name(pattern):
-                message = f"the custom regex {pattern!r} takes the slower general path"
+            if not is_name(pattern) and isinstance(reason := compiled(pattern), str):
+                message = f"the custom regex {pattern!r} takes the slower general path: {reason}"
                 warnings.warn(message, BpeToolsWarning, stacklevel=2)
 
     def with_pattern(self, name: str) -> "Pretokenizer":
@@ -204,9 +206,7 @@ class Pretokenizer:
         return PATTERNS.get(self.patterns[0])
 
     def normalize(self, data: bytes) -> bytes:
-        if self.normalizers == ("metaspace",):  # it needs no decoding
-            return data.replace(METASPACE.encode(), b" ")
-        return as_bytes(normalize(as_text(data), self.normalizers)) if self.normalizers else data
+        return normal_text(data, self.normalizers)
 
     def split(self, batch: Batch, allow_special: bool) -> Pieces:
         """The pieces of a batch whose documents are whole, or cut only where that is safe."""
@@ -214,7 +214,7 @@ class Pretokenizer:
         if (allow_special or self.always_adds) and self._may_hold_added(batch.data):
             batch, starts, added = self._without_added(batch, allow_special)
         else:
-            batch = self.normalized(batch) if self.normalizers else batch
+            batch = self.normalized(batch)
             batch = _with_prefix_spaces(batch, True) if self.dummy_prefix else batch
         if self.prefix_space:
             batch = _with_prefix_spaces(batch, False)
@@ -266,13 +266,7 @@ class Pretokenizer:
         return batch_of(stretches), np.array(starts), added
 
     def normalized(self, batch: Batch) -> Batch:
-        """All documents at once, with a NUL after each: no normalizer joins or moves across one."""
-        if b"\0" in batch.data:
-            return batch_of(list(map(self.normalize, batch.documents())))
-        marked = np.insert(np.frombuffer(batch.data, np.uint8), batch.offsets[1:], 0)
-        normal = self.normalize(marked.tobytes())
-        marks = np.flatnonzero(np.frombuffer(normal, np.uint8) == 0)
-        return Batch(normal.replace(b"\0", b""), np.append(0, marks - np.arange(len(marks))))
+        return normal_batch(batch, self.normalizers) if self.normalizers else batch
 
 
 def _with_prefix_spaces(batch: Batch, always: bool) -> Batch:

@@ -1,8 +1,10 @@
 """Token IDs in files: a NumPy array, Parquet with a row per document, or a line per document."""
 
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -15,6 +17,7 @@ from bpetools.tokenizer.encoded import Part
 
 Parts = Iterable[tuple[str, Part]]  # each with the name of the input that it is from
 
+_AT_ONCE = 1 << 18  # IDs
 _IDS = re.compile(r"[\s,\[\]]*+(?:-?[0-9]{1,18}(?![0-9-])[\s,\[\]]*+)*+")
 
 
@@ -80,29 +83,56 @@ def parse(written: str, where: str) -> np.ndarray:
     return np.array(re.findall(r"-?[0-9]+", written), np.int64)
 
 
-def read(path: str) -> Iterator[np.ndarray]:
-    """The IDs of each document in a file that `write` made."""
+def read(path: str) -> Iterator[tuple[int, np.ndarray]]:
+    """The IDs in a file that `write` made, some at a time, each with its document's number."""
     (name,), ending = text.resolve(path)[:1], path.rpartition(".")[2].lower()
     if ending not in ("npy", "parquet"):
-        lines = text.read_documents(name, text.ReadOptions(format="text"))
-        content = b"".join(lines).decode().removesuffix("\n")
-        # One list in brackets is one document, over however many lines.
-        for number, line in enumerate(
-            [content] if content.count("[") == 1 else content.split("\n"), 1
-        ):
-            yield parse(line, f"{shown(name)}: line {number}")
+        yield from _read_lines(name)
         return
     with opened(name) as file:
-        stored = io.BytesIO(file.read())
-    try:
-        yield from _arrays(stored, ending)
-    except Exception as error:  # NumPy and Arrow each have many ways to refuse a file
-        raise BpeToolsError(f"{name}: not a file of token IDs, or damaged: {error}") from error
+        try:
+            yield from (_read_array if ending == "npy" else _read_table)(file)
+        except Exception as error:  # NumPy and Arrow each have many ways to refuse a file
+            raise BpeToolsError(f"{name}: not a file of token IDs, or damaged: {error}") from error
 
 
-def _arrays(content: BinaryIO, ending: str) -> list[np.ndarray]:
-    if ending == "npy":
-        return list(np.atleast_2d(np.load(content, allow_pickle=False)))
+def _read_lines(name: str) -> Iterator[tuple[int, np.ndarray]]:
+    batches = text.read(name, text.ReadOptions(format="text"))
+    blocks = (batch.data.decode(errors="replace") for batch in batches)
+    number, rest = 1, next(blocks, "")
+    if "[" in rest and (rest := rest + "".join(blocks)).count("[") == 1:
+        yield 1, parse(rest, f"{shown(name)}: line 1")  # one list, over however many lines
+        return
+    for block in chain([""], blocks):
+        *lines, last = (rest + block).split("\n")
+        begun, _, rest = last.rpartition(" ")  # the last ID may go on in the next block
+        for at, line in enumerate([*lines, begun] if last else lines, number):
+            yield at, parse(line, f"{shown(name)}: line {at}")
+        number += len(lines)
+    if rest or number == 1:
+        yield number, parse(rest, f"{shown(name)}: line {number}")
+
+
+def _read_array(file: BinaryIO) -> Iterator[tuple[int, np.ndarray]]:
+    """Each row is a document."""
+    first = np.lib.format.read_magic(file) == (1, 0)
+    header = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+    shape, by_column, dtype = header(file)
+    if len(shape) > 1:
+        whole = np.frombuffer(file.read(), dtype).reshape(shape, order="F" if by_column else "C")
+        yield from enumerate(whole)
+        return
+    for start in range(0, (count := math.prod(shape)) or 1, _AT_ONCE):
+        size = min(count - start, _AT_ONCE)
+        yield 0, np.frombuffer(file.read(size * dtype.itemsize), dtype, size)
+
+
+def _read_table(file: BinaryIO) -> Iterator[tuple[int, np.ndarray]]:
+    """Arrow decodes a row whole, so the longest document must fit in memory."""
     import pyarrow.parquet as pq
 
-    return [ids.values.to_numpy() for ids in pq.ParquetFile(content).read(["ids"])["ids"]]
+    table = pq.ParquetFile(file if file.seekable() else io.BytesIO(file.read()), pre_buffer=False)
+    groups = (table.read_row_group(at, ["ids"])["ids"] for at in range(table.num_row_groups))
+    for number, row in enumerate(chain.from_iterable(groups)):
+        ids = row.values.to_numpy()
+        yield from ((number, ids[at : at + _AT_ONCE]) for at in range(0, len(ids) or 1, _AT_ONCE))

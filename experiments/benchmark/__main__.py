@@ -10,27 +10,30 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from experiments.benchmark.process import run_python
-from experiments.benchmark.work import SIZE
+from experiments.benchmark.work import SIZE, VOCABULARIES
 
 
 class Case(NamedTuple):
-    kind: str  # a function in work.py, or "process" or "small" for a whole command
+    kind: str  # a function in work.py, or "process", "small" or "decode" for a whole command
     variant: str
     peers: tuple[str, ...]
 
     @property
     def needs_vocabularies(self) -> bool:
-        return self.kind.startswith(("encode", "load"))
+        return self.kind.startswith(("encode", "decode", "load"))
 
 
 CASES = {
     "train-gpt2": Case("train", "gpt2", ("gigabpe",)),
     "train-process": Case("process", "gpt2", ("gigabpe",)),
     "train-process-1mb": Case("small", "gpt2", ("gigabpe",)),
+    "train-nfc": Case("process", "nfc", ("unnormalized",)),
     "train-cl100k": Case("train", "cl100k", ("rustbpe", "tokenizers")),
+    "count-custom": Case("count", "custom", ("named",)),
     "encode-gpt2": Case("encode", "gpt2", ("gigatoken",)),
     "encode-cl100k": Case("encode", "cl100k", ("tiktoken",)),
     "encode-o200k": Case("encode", "o200k", ("tiktoken",)),
+    "decode-process": Case("decode", "gpt2", ("encoding",)),
     "sweep": Case("sweep", "gpt2", ("tokenizers",)),
     "sentences": Case("encode_sentences", "cl100k", ("tiktoken",)),
     "load-gpt2": Case("load", "gpt2", ("tokenizers",)),
@@ -45,7 +48,33 @@ _GIGABPE = (
 Row = dict[str, Any]
 
 
+def measure_decode(tool: str, file: Path, args: argparse.Namespace) -> Row:
+    """The whole `decode` command, whose peer is the `encode` that wrote its input."""
+    model = args.tokenizers / VOCABULARIES["gpt2"]
+    with tempfile.TemporaryDirectory() as folder:
+        ids, back = Path(folder, "ids.npy"), Path(folder, "back.txt")
+        done = run_python(
+            "-m",
+            "bpetools",
+            "encode",
+            model,
+            file,
+            "--out",
+            ids,
+            "--threads",
+            args.threads,
+            threads=args.threads,
+        )
+        if tool == "bpetools":
+            done = run_python(
+                "-m", "bpetools", "decode", model, ids, "--out", back, threads=args.threads
+            )
+    return {"peak_mb": done.peak_mb, "seconds": done.seconds, "output": None}
+
+
 def measure(case: Case, tool: str, file: Path, args: argparse.Namespace, check: bool) -> Row:
+    if case.kind == "decode":
+        return measure_decode(tool, file, args)
     if case.kind not in ("process", "small"):
         setting = file, args.threads, args.tokenizers, case.variant, "check" if check else "-"
         done = run_python(
@@ -59,9 +88,10 @@ def measure(case: Case, tool: str, file: Path, args: argparse.Namespace, check: 
                 file, size = Path(folder, "small.txt"), SIZE // 8
                 file.write_bytes(b"".join(stored.readlines(1_000_000)))
         command: list[object] = ["-c", _GIGABPE.format(size=size, threads=args.threads), file, out]
-        if tool == "bpetools":
+        if tool != "gigabpe":
             command = ["-m", "bpetools", "train", file, "--vocab-size", size, "--out", out]
             command += ["--pretokenizer", "gpt2", "--threads", args.threads]
+            command += ["--normalizer", "nfc"] * (case.variant == "nfc" and tool == "bpetools")
         done = run_python(*command, threads=args.threads)
     return {"peak_mb": done.peak_mb, "seconds": done.seconds, "output": None}
 

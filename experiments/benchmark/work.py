@@ -200,6 +200,19 @@ def train_tokenizers(setting: Setting) -> Prepared:
     return lambda: huggingface_bpe(chunks(setting.file), SIZE, pattern), unchecked
 
 
+def count(tool: str, setting: Setting) -> Prepared:
+    """The peer is our `named` pattern. Its regex, put in a group, counts as a custom one."""
+    import bpetools
+
+    pattern = "cl100k" if tool == "named" else f"(?:{cl100k_pattern()})"
+    return (
+        lambda: bpetools.Corpus.from_files(
+            setting.file, pretokenizer=pattern, threads=setting.threads
+        ),
+        lambda corpus: digest([corpus.ids.tobytes(), corpus.weights.tobytes()]),
+    )
+
+
 def sweep_bpetools(setting: Setting) -> Prepared:
     import bpetools
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpetools
-from bpetools.tokenizer import shards
+from bpetools.tokenizer import id_files, shards
 from bpetools.tokenizer.encoded import Part
 from tests.samples import multilingual
 
@@ -141,3 +141,26 @@ def test_nothing_is_written_for_a_bad_request(cli, tokenizer, flags, message):
     )
     status, _, messages = cli("encode", "wide.json", "text.jsonl", *flags.split())
     assert (status, message in " ".join(messages.split()), Path("m").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("name", ["ids.txt", "ids.npy", "ids.parquet"])
+@pytest.mark.parametrize("document", ["file", "line"])
+def test_decode_reads_a_little_at_a_time(cli, tokenizer, monkeypatch, name, document):
+    Path("text.txt").write_text(text := "\n".join(filter(None, DOCUMENTS)), "utf-8")
+    cli("encode", "model.json", "text.txt", "--document", document, "--out", name)
+    cli("decode", "model.json", name, "--out", "whole.txt")
+    monkeypatch.setattr(id_files, "_AT_ONCE", 50)
+    monkeypatch.setattr("bpetools.text.batch.BATCH_BYTES", 101)
+    assert max(len(ids) for _, ids in id_files.read(name)) < len(tokenizer.encode(text)) / 2
+    assert cli("decode", "model.json", name)[1] == Path("whole.txt").read_text("utf-8")
+    assert Path("whole.txt").read_text("utf-8").replace("\n", "") == text.replace("\n", "")
+
+
+def test_decode_takes_rows_of_an_array_and_refuses_one_cut_short(cli, tokenizer):
+    for order in "CF":
+        np.save("rows.npy", np.array([[104, 105], [111, 107]], order=order))
+        assert cli("decode", "model.json", "rows.npy")[1] == "hi\nok"
+    np.save("ids.npy", np.arange(97, 123))
+    Path("ids.npy").write_bytes(Path("ids.npy").read_bytes()[:-8])
+    assert "damaged" in cli("decode", "model.json", "ids.npy", "--out", "back.txt")[2]
+    assert not Path("back.txt").exists()

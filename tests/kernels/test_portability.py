@@ -26,6 +26,8 @@ def exercise():
             texts, pretokenizer=name, digits="right3" if name == "qwen2" else "pattern"
         )
         found.append((corpus.ids.tolist(), corpus.weights.tolist()))
+    custom = r"(?i:a)++|\d{1,2}(?!\d)|(?:\w\w)+?|\s+(?=\S)"
+    found.append(Corpus.from_texts(texts, pretokenizer=custom).ids.tolist())
     for settings, rule in [
         ({}, "lowest_id"),
         ({"alphabet": "chars", "end_of_word": "_"}, "lexicographic"),

@@ -8,7 +8,7 @@ import tiktoken
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bpetools import BpeToolsError, BpeToolsWarning, limits
+from bpetools import BpeToolsError, limits
 from bpetools.pretokenize import unicode
 from bpetools.pretokenize.patterns import DIGIT_POLICIES, PATTERNS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
@@ -151,9 +151,7 @@ def test_a_newer_unicode_leaves_its_new_characters_alone(monkeypatch):
     assert unicode.normalize("ﬁ\ua7f1\u0307 e\u0301", ["nfkc"]) == "fi\ua7f1\u0307 é"
 
 
-def test_a_custom_regex_says_that_it_is_slower():
-    with pytest.warns(BpeToolsWarning, match="slower general path"):
-        Pretokenizer.of(r"\w+")
+def test_the_regex_of_a_named_pattern_gets_its_scanner():
     assert Pretokenizer.of(PATTERNS["gpt2"].regex).name == "gpt2"
 
 
