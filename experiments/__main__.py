@@ -62,10 +62,8 @@ def regenerate(
     )
     found: Findings = script.analyse(results, running_text)
     found.figure.savefig(folder / f"{page}.png", dpi=110, metadata={"Software": None})
-    what, form = (
-        "sources" if script.RUNNING_TEXT else "candidates",
-        ", in NFC" * bool(overrides.get("sweep.normalizer")),
-    )
+    what = "sources" if script.RUNNING_TEXT else "candidates"
+    form = ", in NFC" * bool(overrides.get("sweep.normalizer"))
     origin = _RUNNING_TEXT if running_text else _WORD_LISTS
     origin = origin.format(name=name, more=more, what=what, form=form)
     told = getattr(script, "GUARDS_TOLD", ())  # the kinds that its own text covers

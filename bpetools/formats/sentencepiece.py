@@ -35,6 +35,7 @@ _NEEDED = {  # each option's message and field, its default, and the value that 
     "remove_extra_whitespaces": (_NORMALIZER, 4, True, False),
     "escape_whitespaces": (_NORMALIZER, 5, True, True),
 }
+_MALFORMED = BpeToolsError, AttributeError, IndexError, TypeError, ValueError, struct.error
 _FIRST_PIECE = re.compile(rb"\n[\x02-\x7f]\n[\x01-\x7f].{1,127}?\x15", re.DOTALL)
 
 
@@ -61,14 +62,7 @@ def read(file: Stored, given: Given) -> Model:
         pieces = list(map(_piece, message[_PIECES]))
         if not message[_TRAINER]:
             raise BpeToolsError("it is cut short")
-    except (
-        BpeToolsError,
-        IndexError,
-        AttributeError,
-        TypeError,
-        ValueError,
-        struct.error,
-    ) as error:
+    except _MALFORMED as error:
         raise BpeToolsError(f"the SentencePiece model is damaged: {error}") from error
     _check_options(specs)
     model = _model(pieces, bool([True, *specs[_NORMALIZER][_DUMMY_PREFIX]][-1]))
@@ -115,23 +109,22 @@ def _model(pieces: list[Piece], dummy_prefix: bool) -> Model:
     tokens = [piece.text.encode() for piece in pieces]
     for byte, name in enumerate(names):
         tokens[falls[name]] = bytes([byte])
-    own = [pieces[token].kind == _USER_DEFINED for token in added]
-    flagged = (
-        AddedToken(pieces[n].text, not one, normalized=one)
-        for n, one in zip(added, own, strict=True)
-    )
     steps = Pretokenizer(
-        (_pattern(list(ids)),), "pattern", ("metaspace",), False, tuple(flagged), dummy_prefix
+        patterns=(_pattern(list(ids)),),
+        normalizers=("metaspace",),
+        added=tuple(_added(pieces[token]) for token in added),
+        dummy_prefix=dummy_prefix,
     )
-    symbols: dict[str, Any] = {
-        "byte_ids": [
-            ids.get(chr(b), falls[name]) if b < 0x80 else falls[name]
-            for b, name in enumerate(names)
-        ],
-        "character_ids": [
-            token for text, token in ids.items() if len(text) == 1 and not text.isascii()
-        ],
-    }
+    # An ASCII character's own piece, if it has one, comes before that of its byte.
+    byte_ids = [falls[name] for name in names]
+    byte_ids[:0x80] = [ids.get(chr(byte), byte_ids[byte]) for byte in range(0x80)]
+    characters = [token for text, token in ids.items() if len(text) == 1 and not text.isascii()]
+
+    def with_merges(merges: list[tuple[int, int, int]]) -> Model:
+        rows = np.array(merges, np.int32).reshape(-1, 3)
+        listed = steps, Vocabulary.of(tokens), rows[:, :2], rows[:, 2], added
+        return listed_model(*listed, byte_ids=byte_ids, character_ids=characters)
+
     order = _by_priority({text: pieces[token].score for text, token in ids.items() if text[1:]})
     splits = [
         (ids[text[:at]], ids[text[at:]], ids[text])
@@ -139,12 +132,14 @@ def _model(pieces: list[Piece], dummy_prefix: bool) -> Model:
         for at in range(1, len(text))
         if text[:at] in ids and text[at:] in ids
     ]
-    merges, vocabulary = np.array(splits, np.int32).reshape(-1, 3), Vocabulary.of(tokens)
-    parts = token_parts(
-        listed_model(steps, vocabulary, merges[:, :2], merges[:, 2], added, **symbols)
-    )
-    merges = merges[np.array([parts[token] == pair for *pair, token in splits], bool)]
-    return listed_model(steps, vocabulary, merges[:, :2], merges[:, 2], added, **symbols)
+    parts = token_parts(with_merges(splits))
+    return with_merges([split for split in splits if parts[split[2]] == [*split[:2]]])
+
+
+def _added(piece: Piece) -> AddedToken:
+    """A user's own symbol is found in any text, once that has its prefix. The others never are."""
+    own = piece.kind == _USER_DEFINED
+    return AddedToken(piece.text, special=not own, normalized=own)
 
 
 def _pattern(texts: list[str]) -> str:

@@ -44,10 +44,11 @@ def compiled(pattern: str) -> Compiled | str:
     """Of a valid pattern; or else why a kernel cannot run it."""
     try:
         tree = parse(pattern)
-        kinds, classes = _kinds(sorted(set(_classes(tree))))
-        writer = _Writer(classes)
+        kinds, classes = _kinds(sorted(set(_classes(tree))) or ["."])
+        writer = _Assembler(classes)
         if writer.starts([tree])[1]:
             raise Uncompiled("a match of it may be empty")
+        _check_cases(list(writer.leading([tree])))
         writer.write(tree)
     except Uncompiled as reason:
         return str(reason)
@@ -108,7 +109,27 @@ def _kinds(classes: Sequence[str]) -> tuple[np.ndarray, dict[str, int]]:
     )
 
 
-class _Writer:
+def _check_cases(tried: list[Class | Group]) -> None:
+    """The `regex` module looks for the start of a match with one flag for case. Where the classes
+    that may lead disagree on it, the module misses some matches, and pieces must stay as they are.
+    """
+    leading = [one for one in tried if isinstance(one, Class)]
+    if not any("i" in one.flags for one in leading):
+        return
+    if not all(isinstance(one, Class) for one in tried):
+        raise Uncompiled("a match may start either ignoring case, or with a look-ahead")
+    # It joins them in one set, where a property also holds the other cases of its characters.
+    either = "|".join(rf"[{w}\0]" if w.startswith(r"\p") else w for w, *_ in leading)
+    regexes_of = [Class(either, "is", leading[0].version).regex, *(one.regex for one in leading)]
+    places = np.unique(np.concatenate(list(map(_members, regexes_of))))
+    found, *wanted = (_members(one).searchsorted(places, "right") % 2 for one in regexes_of)
+    if (np.max(wanted, axis=0) > found).any():
+        raise Uncompiled(
+            "a match may start either ignoring case, or in a class that excludes by it"
+        )
+
+
+class _Assembler:
     def __init__(self, classes: dict[str, int]) -> None:
         self.classes, self.rows = classes, list[list[int]]()
 
@@ -142,15 +163,23 @@ class _Writer:
                 return kinds, False
         return kinds, True
 
+    def leading(self, nodes: Sequence[Node]) -> Iterator[Class | Group]:
+        """The classes and look-aheads that may be tried on a match's first character."""
+        for node in nodes:
+            if isinstance(node, Class) or (isinstance(node, Group) and node.manner in ("=", "!")):
+                yield node
+            if not isinstance(node, Class):
+                for inner in [[node.body]] if isinstance(node, Repeat) else node.choices:
+                    yield from self.leading(inner)
+            if not self.starts([node])[1]:
+                return
+
     def sure_starts(self, nodes: Sequence[Node]) -> int:
         """Some of the kinds at which there is a match whatever follows."""
         if not nodes:
             return 0
-        first, rest, optional = (
-            nodes[0],
-            nodes[1:],
-            isinstance(nodes[0], Repeat) and not nodes[0].least,
-        )
+        first, *rest = nodes
+        optional = isinstance(first, Repeat) and not first.least
         kinds = 0
         if all(isinstance(node, Repeat) and not node.least for node in rest):
             if isinstance(first, Class):

@@ -14,6 +14,9 @@ _IN_CLASS = re.compile(r"\\[pPN]\{[^}]*\}|\\.|\[:\^?\w+:\]|.", re.DOTALL)
 _OPENING = re.compile(r"\((?:\?(?:[>=!]|[is]*:|P?<\w+>))?(?![?*])")
 _REPEAT = re.compile(r"(?:([?*+])|\{(?=,?\d)([0-9]{0,9})(,?)([0-9]{0,9})\})([?+]?)")
 _FLAGS = re.compile(r"(?:\(\?(?:[is]|V[01])+\))*")
+_NOT_PLAIN = re.compile(
+    r"\\[pPwWDS]|\[[:^]"
+)  # without case, the module reads these by their context
 _ENDS = {"$": r"(?=\n?(?![\s\S]))", r"\Z": r"(?![\s\S])", r"\z": r"(?![\s\S])"}
 _NAMES = {"(?<": "a look-behind", "^": "an anchor", r"\A": "an anchor", r"\b": "a word boundary"}
 
@@ -23,7 +26,13 @@ class Uncompiled(Exception):
 
 
 class Class(NamedTuple):
-    regex: str  # matches one character, with its flags
+    written: str  # it matches one character
+    flags: str
+    version: str
+
+    @property
+    def regex(self) -> str:
+        return f"{self.version}(?{self.flags}:{self.written})"
 
 
 class Repeat(NamedTuple):
@@ -44,13 +53,13 @@ Node = Class | Repeat | Group
 def parse(pattern: str) -> Group:
     """A valid pattern as a tree.
 
-    >>> parse("a{2,3}+").choices
-    [[Repeat(body=Class(regex='(?V0)(?:a)'), least=2, most=3, manner='+')]]
+    >>> parse("a{2,3}+").choices[0]
+    [Repeat(body=Class(written='a', flags='', version='(?V0)'), least=2, most=3, manner='+')]
     """
-    return _Parser(pattern).whole()
+    return _RegexParser(pattern).whole()
 
 
-class _Parser:
+class _RegexParser:
     def __init__(self, pattern: str) -> None:
         self.pattern, self.at = pattern, 0
         self.flags = self._take(_FLAGS)[0]  # type: ignore[index]
@@ -102,7 +111,9 @@ class _Parser:
             raise Uncompiled(f"it has {next(names, repr(self.pattern[start : start + 3]))}")
         if "i" in flags and self.version == "(?V1)":
             raise Uncompiled("it ignores case under (?V1), where one character may match two")
-        return Class(f"{self.version}(?{flags}:{self.pattern[start : self.at]})")
+        if "i" in flags and _NOT_PLAIN.search(self.pattern, start, self.at):
+            raise Uncompiled("it ignores case in a class that is more than a list of characters")
+        return Class(self.pattern[start : self.at], flags, self.version)
 
     def _skip_class(self) -> None:
         self.at += 1 + self.pattern.startswith("^", self.at + 1)

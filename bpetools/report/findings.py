@@ -130,7 +130,7 @@ def _growth(view: View, run: str, text: str) -> Iterator[str]:
         for row in view.runs[run]
     }
     if len(steps) == 1:
-        yield f"Training of {run} ran out of pairs at {min(steps):,} entries."
+        yield f"Training of {run} could go no further than {min(steps):,} entries."
         return
 
     def change(before: int, after: int) -> str:

@@ -108,9 +108,10 @@ class Algorithm(Component):
         else:
             record["exhausted"] = True
             message = f"training stopped at {size:,} tokens of the {vocab_size:,} asked for"
-            if (least := record.get("min_frequency")) is not None:
-                nothing = "no substring" if tokenizer.segmenter == "likeliest" else "no pair"
-                message += f": {nothing} is left that occurs {max(least, 1)} times or more"
+            if tokenizer.segmenter == "likeliest":
+                message += ": it has no more seeds, so lower min_frequency or give it more text"
+            elif (least := record.get("min_frequency")) is not None:
+                message += f": no pair is left that occurs {max(least, 1)} times or more"
             warn("", message, STOPPED)
         return Tokenizer(replace(tokenizer._model, training=record))
 

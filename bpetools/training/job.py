@@ -49,10 +49,8 @@ class Job(NamedTuple):
         """With the merges for any reserved numbers."""
         if self.base:
             return Continuation(self.base, self.rules, self.merges)
-        log, digits = (
-            kind(self.corpus.alphabet, self.rules, capacity or self.merges),
-            self.rules.reserve_numbers,
-        )
+        log = kind(self.corpus.alphabet, self.rules, capacity or self.merges)
+        digits = self.rules.reserve_numbers
         if self.reserved:
             check_uncut(self.corpus.splitting, digits, self.rules.max_token_length)
             if self.reserved > self.merges:
@@ -60,10 +58,8 @@ class Job(NamedTuple):
                     f"reserve_numbers takes {self.reserved:,} merges, but the size leaves "
                     f"{self.merges:,}"
                 )
-            log.size = self.reserved
-            log.records[: log.size, [LEFT, RIGHT]] = number_merges(
-                digits, *log.number_ids(), log.base
-            )
+            merges = number_merges(digits, *log.number_ids(), log.base)
+            log.size, log.records[: len(merges), [LEFT, RIGHT]] = len(merges), merges
         return log
 
     def learner(self, corpus: Corpus, log: Log, floor: int = 1) -> Learner:

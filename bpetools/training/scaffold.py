@@ -68,9 +68,8 @@ def _run(job: Job, log: Log) -> Removals | None:
                 return None
             going = learner.reach(min(learner.done + _STRIDE, log.capacity))
             records = log.records[len(state.parents) : learner.done].tolist()
-            counts = [count for _, _, count, _ in records[1:]] + [learner.policy.min_count] * (
-                not going
-            )
+            counts = [count for _, _, count, _ in records[1:]]  # the last waits for its successor
+            counts += [] if going else [learner.policy.min_count]
             for (left, right, _, replaced), coming in zip(records, counts, strict=False):
                 if state.visible < job.merges:
                     state.merge(left, right, replaced, coming)

@@ -101,12 +101,10 @@ def _scored(some: Candidates, counts: np.ndarray, scale: int) -> Candidates:
 
 
 def fitted(some: Candidates, corpus: Corpus) -> Candidates:
-    """After one iteration of EM. A second took half as long again, and gave no fewer tokens."""
+    """After one iteration of EM, which is enough: more do not shorten held-out text."""
     _, bounds, weights = corpus.words
-    some, room = (
-        _scored(some, some.counts, corpus.scale),
-        np.empty(2 * np.diff(bounds).max(initial=0) + 2),
-    )
+    some = _scored(some, some.counts, corpus.scale)
+    room = np.empty(2 * np.diff(bounds).max(initial=0) + 2)
     counts = np.zeros_like(some.counts)
     for first in range(0, len(weights), _WORDS_PER_CALL):
         own = bounds[first : first + _WORDS_PER_CALL + 1]
@@ -153,10 +151,8 @@ def _shrunk(
 
 def _model(corpus: Corpus, some: Candidates) -> Model:
     """After the bytes, the likeliest token comes first."""
-    scores, text = (
-        np.rint(some.tokens.scores / SCORE_STEP) * SCORE_STEP,
-        corpus.words.text.tobytes(),
-    )
+    scores = np.rint(some.tokens.scores / SCORE_STEP) * SCORE_STEP
+    text = corpus.words.text.tobytes()
     order = 256 + np.argsort(-scores[256:], kind="stable")
     spans = zip(some.origins[order].tolist(), some.tokens.lengths[order].tolist(), strict=True)
     tokens = [*corpus.alphabet.tokens(), *(text[at : at + length] for at, length in spans)]

@@ -8,7 +8,7 @@ import pytest
 from bpetools import BpeToolsError, BpeToolsWarning, Corpus
 from bpetools.kernels.machine import padded
 from bpetools.pretokenize.compiling import compiled
-from bpetools.pretokenize.custom import split_by_module, split_by_program
+from bpetools.pretokenize.custom import compile_pattern, split_by_module, split_by_program
 from bpetools.pretokenize.cutting import last_cut
 from bpetools.pretokenize.patterns import DIGIT_POLICIES, PATTERNS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
@@ -18,11 +18,13 @@ from tests.samples import awkward_texts, multilingual
 
 CLASSES = [
     *"ab 1.", r"\n", r"\s", r"\S", r"\w", r"\d", r"\p{L}", r"\p{Lu}", r"\P{N}", r"\p{Han}", "[^a ]",
-    "[]a-c]", r"[^\s\p{L}\p{N}]", "(?i:k)", "(?i:[a-s])", "(?s:.)", r"\x41", "[[:punct:]]", r"\.",
+    "[]a-c]", r"[^\s\p{L}\p{N}]", "(?i:k)", "(?i:1)", "(?i:[a-s])", "(?s:.)", r"\x41",
+    r"\P{Lu}", r"[^\p{Ll}]", "[[:punct:]]", r"\.",
 ]  # fmt: skip
 SET_OPERATIONS = [r"[\p{L}&&[^\p{Han}]]", r"[\w--[a\d]]", r"[[ab]~~[b1]]"]
 REPEATS = ["?", "*", "+", "{2}", "{1,3}", "{,2}", "{2,}"]
-LETTERS = "aaabbAKſK  \n\n11٣.]中é\u0301"
+JUMBLES = 2000
+LETTERS = "aaabbAKſK  \n\n11٣.]中é\u0301\u0345"
 KIMI = (
     r"(?V1)[\p{Han}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lo}\p{M}&&[^\p{Han}]]*[\p{Ll}\p{Lo}\p{M}&&[^\p{Han}]]+"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -89,7 +91,7 @@ def test_a_text_cut_where_a_pattern_allows_has_the_same_pieces():
 @pytest.mark.parametrize("pattern", PUBLISHED)
 @pytest.mark.parametrize("keep_numbers", [False, True])
 def test_published_patterns_split_as_the_general_path_does(pattern, keep_numbers):
-    odd = [b"a\xff\xe2\x82 b", "a\u0378\U000e0080 \U0010ffffb".encode()]
+    odd = [b"a\xff\xe2\x82 b", "\u0345a\u0378\U000e0080 \U0010ffffb".encode()]
     batch = batch_of([*map(str.encode, awkward_texts(300)), *odd])
     given = pattern, padded(batch.data), batch.offsets.astype(np.int32), keep_numbers
     assert split_by_program(*given).tolist() == split_by_module(*given).tolist()
@@ -121,6 +123,8 @@ def test_a_long_text_is_streamed(pattern, settings, monkeypatch):
         (r"a*", "a match of it may be empty"),
         (r"(?:a?)+b", "it repeats a group that may be empty"),
         (r"(?V1)(?i:ß)", "it ignores case under"),
+        (r"(?i:k)|\P{Lu}", "a match may start either ignoring case"),
+        (r"(?i)\p{Lu}", "it ignores case in a class that is more"),
         (r"(?:ab){9000}", "it is too long"),
         ("|".join(map(chr, range(0x4E00, 0x4E50))), "it tells more than 62 kinds"),
     ],
@@ -140,3 +144,29 @@ def test_the_kernel_gives_up_where_it_would_backtrack_for_long():
     assert len(Corpus.from_texts([text], pretokenizer=pattern)) == 1
     with pytest.raises(BpeToolsError, match="takes too long"):
         Corpus.from_texts(["a" * 99 + "!"], pretokenizer=r"(a|aa)+(?:a|aa)+$")
+
+
+def test_no_jumble_of_syntax_is_misread():
+    draw, ran = random.Random(0), 0
+    signs = [
+        *"ab1 ,.^$|()[]{}?*+-:=!&\\",
+        "(?:",
+        "(?i)",
+        "(?i:",
+        "(?V1)",
+        "[^",
+        r"\d",
+        "{1",
+        "[:alpha:]",
+    ]
+    for _ in range(JUMBLES):
+        pattern = "".join(draw.choices(signs, k=draw.randint(1, 7)))
+        try:
+            compile_pattern(pattern)
+        except BpeToolsError:
+            continue
+        if not isinstance(compiled(pattern), str):
+            ran += 1
+            for text in ("".join(draw.choices("aAb1 ,[]{}-:^&\n", k=12)) for _ in range(8)):
+                assert pieces(pattern, text) == naive.isolate(pattern, text), (pattern, text)
+    assert ran > JUMBLES / 10

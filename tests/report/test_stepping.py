@@ -95,8 +95,7 @@ def test_tokens_stay_text(show):
 
 
 def test_a_custom_regex_is_owned_up_to(show):
-    with pytest.warns(bpetools.BpeToolsWarning):
-        corpus = bpetools.Corpus.from_texts(["ab ab"], pretokenizer=r"\w+")
+    corpus = bpetools.Corpus.from_texts(["ab ab"], pretokenizer=r"\w+")
     assert "does not apply" in show(bpetools.trace(corpus, 0)).inner_text("#unsplit")
 
 

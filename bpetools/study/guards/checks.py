@@ -59,9 +59,10 @@ def in_notices(notices: Iterable[Notice]) -> list[Row]:
 def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
     for row in tables["tokenizers"].to_pylist():
         if row["actual_vocab_size"] < row["vocab_size"]:
+            lacking = "seeds" if row["algorithm"] == "unigram" else "pairs"
             message = (
-                f"{row['tokenizer']} ran out of pairs at {row['actual_vocab_size']:,} tokens, so "
-                "its size was not reached"
+                f"{row['tokenizer']} ran out of {lacking} at {row['actual_vocab_size']:,} tokens, "
+                "so its size was not reached"
             )
             yield warning("size not reached", message, row)
     length = tables["length"]
