@@ -14,6 +14,7 @@ from bpetools.files import PathLike
 from bpetools.kernels.machine import padded
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import creating, opened
+from bpetools.text.batch import weighed
 
 VERSION = 1
 _KEY = b"bpetools.counts"
@@ -120,7 +121,7 @@ def _checked(path: str, data: bytes, bounds: np.ndarray, weights: np.ndarray) ->
         raise too_many_words()
     if (weights <= 0).any() or (np.diff(bounds) <= 0).any():
         raise BpeToolsError(f"{path}: the word counts are damaged: a word or a count is empty")
-    check_weight(np.diff(bounds) @ weights.astype(float))
+    check_weight(weighed(bounds, weights))
     return Words(padded(data[: bounds[-1]]), bounds.astype(np.int32), weights)
 
 

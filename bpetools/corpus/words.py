@@ -9,9 +9,8 @@ from bpetools import limits
 from bpetools.errors import BpeToolsError
 from bpetools.kernels import words as table
 from bpetools.kernels.machine import PADDING, padded
-from bpetools.kernels.vocabulary import concatenate
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text import Batch
+from bpetools.text.batch import Batch, weighed
 from bpetools.threads import share
 
 _NOT_GIVEN = np.zeros(0, np.int64)
@@ -41,7 +40,8 @@ class Words(NamedTuple):
         bounds = np.zeros(len(chosen) + 1, np.int32)
         np.cumsum(self.bounds[chosen + 1] - self.bounds[chosen], out=bounds[1:])
         text = np.zeros(bounds[-1] + PADDING, np.uint8)
-        concatenate(read_only(self.text), self.bounds, chosen.astype(np.int32), text)
+        table.copy_words(read_only(self.text), self.bounds, chosen.astype(np.int64), text)
+        text[bounds[-1] :] = 0
         return Words(read_only(text), bounds, self.weights[chosen])
 
 
@@ -70,7 +70,7 @@ class WordCounter:
         origin: int = 0,
     ) -> None:
         """Count pieces; see `kernels.words.count_words`."""
-        self.size += float(np.diff(bounds) @ weights.astype(float) if len(weights) else bounds[-1])
+        self.size += weighed(bounds, weights) if len(weights) else float(bounds[-1])
         check_weight(self.size)
         text, done, count = read_only(text), 0, len(bounds) - 1
         while done < count:
@@ -156,7 +156,7 @@ def join_words(parts: Sequence[Words]) -> Words:
     ends = [part.bounds[1:] + int(start) for part, start in zip(parts, starts, strict=False)]
     weights = np.concatenate([NO_WORDS.weights, *(part.weights for part in parts)])
     words = Words(read_only(text), np.concatenate([NO_WORDS.bounds, *ends]), weights)
-    check_weight(np.diff(words.bounds) @ weights.astype(float))
+    check_weight(weighed(words.bounds, weights))
     return words
 
 

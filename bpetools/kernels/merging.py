@@ -56,10 +56,17 @@ def pair_home(pairs: Array, key: int) -> int:
 
 
 @inline
+def _holds_another(pairs: Array, slot: int, key: int) -> bool:
+    """One test: the difference is 0 at the pair's own slot, and negative at an empty one."""
+    return ((item(pairs, slot) >> ID_BITS) ^ key) > 0
+
+
+@inline
 def _slot_of(pairs: Array, key: int) -> int:
     slot = pair_home(pairs, key)
-    # One test, which rarely passes: this is 0 at the pair's slot and negative at an empty one.
-    while ((item(pairs, slot) >> ID_BITS) ^ key) > 0:
+    # The first step is often needed, and is taken without a branch. A second one is rare.
+    slot = (slot + _holds_another(pairs, slot, key)) & (len(pairs) - 1)
+    while _holds_another(pairs, slot, key):
         slot = (slot + 1) & (len(pairs) - 1)
     return slot
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import LOW_32, SPREAD, fold, item, prefetch, put
+from bpetools.kernels.machine import LANES, LOW_32, SPREAD, copy_lanes, fold, item, put
 
 GAP = -1  # between words, and inside a token
 BLOCK_BITS = 6  # 64 positions share a weight
@@ -66,6 +66,10 @@ def live_rows(pairs: Array, floor: int) -> Array:
 
 def pairs_in(rows: Array) -> Array:
     return np.stack(np.divmod(rows[:, KEY] ^ _USED, 1 << 32), 1)
+
+
+def keys_of(left: Array, right: Array) -> Array:
+    return _USED | left << 32 | right
 
 
 @inline
@@ -216,14 +220,9 @@ def leading_pair(index: Index, policy: Policy, spans: Array) -> tuple[int, int, 
 
 
 @kernel
-def lay_out(
-    words: MergedWords, ids: Array, offsets: Array, order: Array, weights: Array, at: int
-) -> int:
-    """Write words in `order` of weight from position `at`, and return the next free position."""
-    for rank in range(len(order)):
-        prefetch(offsets, item(order, min(rank + 24, len(order) - 1)))
-        prefetch(ids, item(offsets, item(order, min(rank + 8, len(order) - 1))))
-        word = item(order, rank)
+def lay_out(words: MergedWords, ids: Array, offsets: Array, weights: Array, at: int) -> int:
+    """Write words, in order of weight, from position `at`, and return the next free position."""
+    for word in range(len(weights)):
         weight = item(weights, word)
         while at % (1 << BLOCK_BITS) and item(words.weights, at >> BLOCK_BITS) != weight:
             put(words.symbols, at, GAP)
@@ -239,6 +238,14 @@ def lay_out(
     return at
 
 
+@kernel
+def word_end(symbols: Array, at: int) -> int:
+    """The first gap from a position on. Where no merge has been made, that is between words."""
+    while item(symbols, at) != GAP:
+        at += 1
+    return at
+
+
 @inline
 def _pair_at(words: MergedWords, at: int) -> tuple[int, int]:
     """The key of the pair that starts at a position, or 0; and where the next token starts."""
@@ -249,15 +256,19 @@ def _pair_at(words: MergedWords, at: int) -> tuple[int, int]:
 
 
 @kernel
-def count_pairs(words: MergedWords, pairs: Array, meters: Array, at: int, stop: int) -> int:
+def count_pairs(
+    words: MergedWords, pairs: Array, meters: Array, at: int, stop: int, mask: int, share: int
+) -> int:
     """Count the pairs from position `at` to `stop`, while there is room; return how far it got.
+
+    Only those are counted whose key has `share` in the bits of `mask`.
 
     The words `1 2 3 1 2` and `2 3` each occur five times. No pair reaches across the gap:
 
     >>> symbols = np.int32([GAP, 1, 2, 3, 1, 2, GAP, 2, 3, GAP])
     >>> words = MergedWords(symbols, weights=np.int64([5]), spans=np.ones(4, np.int32))
     >>> pairs, meters = np.zeros(16 * PAIR, np.int64), np.zeros(METERS, np.int64)
-    >>> count_pairs(words, pairs, meters, 0, 9)
+    >>> count_pairs(words, pairs, meters, 0, 9, 0, 0)
     9
     >>> rows = live_rows(pairs, 1)
     >>> sorted(zip(pairs_in(rows).tolist(), rows[:, COUNT].tolist()))
@@ -265,7 +276,7 @@ def count_pairs(words: MergedWords, pairs: Array, meters: Array, at: int, stop: 
     """
     while at < stop:
         key, after = _pair_at(words, at)
-        if key:
+        if key and key & mask == share:
             slot = slot_of(pairs, key)
             if not item(pairs, slot):
                 if 2 * PAIR * item(meters, PAIRS) >= len(pairs):
@@ -276,6 +287,16 @@ def count_pairs(words: MergedWords, pairs: Array, meters: Array, at: int, stop: 
             add(pairs, slot + SIZE, 1)
         at = after
     return at
+
+
+@kernel
+def move_pairs(old: Array, new: Array) -> None:
+    """Put the pairs of one table into an empty, larger one."""
+    for source in range(0, len(old), PAIR):
+        if item(old, source):
+            slot = slot_of(new, item(old, source))
+            for field in range(PAIR):
+                put(new, slot + field, item(old, source + field))
 
 
 @kernel
@@ -300,5 +321,8 @@ def enter_all(index: Index, policy: Policy, spans: Array, rows: Array, old_lists
     for row in range(0, len(rows), PAIR):
         size = item(rows, row + SIZE)
         start = enter(index, policy, spans, item(rows, row + KEY), item(rows, row + COUNT), size)
-        for step in range(size if len(old_lists) else 0):
-            put(index.lists, start + step, item(old_lists, item(rows, row + START) + step))
+        source, moved = item(rows, row + START), size if len(old_lists) else 0
+        for step in range(0, moved - LANES + 1, LANES):
+            copy_lanes(index.lists, start + step, old_lists, source + step)
+        for step in range(moved - moved % LANES, moved):
+            put(index.lists, start + step, item(old_lists, source + step))

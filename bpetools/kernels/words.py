@@ -273,3 +273,18 @@ def spell_words(table: WordTable, chosen: Array, text: Array, bounds: Array, val
             end += length
         put(bounds, word + 1, end)
         put(values, word, item(slots, slot + VALUE))
+
+
+@kernel
+def copy_words(source: Array, bounds: Array, chosen: Array, text: Array) -> None:
+    """Write the chosen words to `text`, end to end, and up to 15 stray bytes after them."""
+    end, last = 0, len(chosen) - 1
+    for word in range(len(chosen)):
+        prefetch(bounds, item(chosen, min(word + 32, last)))
+        prefetch(source, item(bounds, item(chosen, min(word + 12, last))))
+        start = item(bounds, item(chosen, word))
+        length = item(bounds, item(chosen, word) + 1) - start
+        for step in range(0, length, 16):
+            store_bytes(text, end + step, load_bytes(source, start + step, 8))
+            store_bytes(text, end + step + 8, load_bytes(source, start + step + 8, 8))
+        end += length

@@ -22,11 +22,16 @@ class Batch(NamedTuple):
         """The bytes of text that it stands for."""
         if self.weights is None:
             return len(self.data)
-        return int(np.diff(self.offsets) @ self.weights.astype(float))
+        return int(weighed(self.offsets, self.weights))
 
     def documents(self) -> list[bytes]:
         bounds = self.offsets.tolist()
         return [self.data[bounds[i] : bounds[i + 1]] for i in range(len(bounds) - 1)]
+
+
+def weighed(bounds: np.ndarray, weights: np.ndarray) -> float:
+    """Lengths times weights, summed without overflow. `@` would leave BLAS's threads spinning."""
+    return float(np.einsum("i,i", np.diff(bounds), weights, dtype=float))
 
 
 def utf8(text: str | bytes) -> bytes:

@@ -22,13 +22,15 @@ _MOST_SLACK = 1 << 20  # symbols of room beyond the longest piece so far
 CACHE_SLOTS = 1 << 21
 CACHE_SPELLINGS = 1 << 23
 CACHE_SPILL = 1 << 24
+# New memory costs more than merging the common words again, until much text has gone through it.
+_EARLY_SLOTS, _EARLY_BYTES = 1 << 19, 1 << 27
 
 
 class Encoder:
     """Holds a word cache, so only one thread may use it at a time."""
 
     def __init__(self, segmenter: Segmenter, tables: Any, pattern: Pattern | None) -> None:
-        self.segmenter, self.tables = segmenter, tables
+        self.segmenter, self.tables, self.encoded = segmenter, tables, 0
         self._start_afresh()
         self.bounds, self.ends = np.zeros((2, SHORT_TEXT + 1), np.int32)
         self.segment = np.zeros(2, np.int32)
@@ -85,6 +87,7 @@ class Encoder:
         ids = self.ids[: ends[-1]].copy()
         if size > CACHE_SPILL // 2:  # the room that a huge piece took is not kept
             self._start_afresh()
+        self.encoded += size
         return ids, ends
 
     def _fill(self, text: np.ndarray, bounds: np.ndarray, ends: np.ndarray) -> None:
@@ -106,15 +109,16 @@ class Encoder:
         """Let a group of pieces of this many bytes be encoded."""
         self._fit_word(size)
         table, spill, found = self.cache
+        most = CACHE_SLOTS if self.encoded > _EARLY_BYTES else min(CACHE_SLOTS, _EARLY_SLOTS)
         if (
-            (len(table.slots) >= CACHE_SLOTS * words.SLOT and words.is_full(table))
+            (len(table.slots) >= most * words.SLOT and words.is_full(table))
             or table.used[words.SPELLED] > CACHE_SPELLINGS // 2
             or spill[0] > CACHE_SPILL // 2
         ):
             table.slots[:], table.used[:], spill[0] = 0, 0, 1
         needed = int(spill[0]) + size + words.GROUP + LANES
         if needed > len(spill):
-            larger = new_spill(2 * needed)
+            larger = new_spill(max(2 * needed, min(8 * needed, CACHE_SPILL)))
             larger[: spill[0]] = spill[: spill[0]]
             spill = larger
         self.cache = WordCache(words.with_room(table, size, CACHE_SLOTS), spill, found)

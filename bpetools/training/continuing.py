@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bpetools.corpus.corpus import Corpus
+from bpetools.corpus.words import Words
 from bpetools.errors import BpeToolsError
 from bpetools.kernels.pairs import COUNT, leading_pair
 from bpetools.model.editing import with_more
@@ -21,7 +21,7 @@ from bpetools.model.parts import token_symbols
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.tokenizer.measuring import encode_words
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.training.learner import Learner, Log, MergeRules
+from bpetools.training.learner import Learner, Log, MergeRules, Spelled
 
 Spelling = tuple[bytes, bool]  # a token's text, and whether it ends in the marker
 
@@ -41,8 +41,8 @@ class Continuation(Log):
         super().__init__(model.alphabet, rules, wanted + int(self.reusable.sum()), model.size)
         self.spans = np.diff(token_symbols(model)[1]).astype(np.int32)
 
-    def spelled(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        encoded = encode_words(self.start._engine, corpus.words)
+    def spelled(self, words: Words, splitting: Pretokenizer) -> Spelled:
+        encoded = encode_words(self.start._engine, words)
         spans = self.spans[encoded.ids]
         offsets = np.append(0, spans.cumsum())[encoded.offsets]
         return encoded.ids.repeat(spans), offsets, encoded.lengths

@@ -16,7 +16,7 @@ from bpetools.training.continuing import Continuation, ContinuingLearner
 from bpetools.training.learner import Learner, Log, MergeRules
 
 # The last of n merges usually has a count near 1/50 of the corpus's symbols over n.
-_FLOOR_DIVISOR = 400
+_FLOOR_DIVISOR = 120
 
 
 class Job(NamedTuple):
@@ -66,14 +66,14 @@ class Job(NamedTuple):
         return (ContinuingLearner if self.base else Learner)(corpus, self.rules, log, floor)
 
     def pooled_learner(self, log: Log, merges: int) -> Learner:
-        """For about that many merges. Those that a log has already may be of rare pairs."""
+        """For about that many merges."""
         corpus = self.corpus
         least = max(self.rules.min_frequency * corpus.scale, 1)
         floor = corpus.words.size // (_FLOOR_DIVISOR * max(merges, 1))
-        return self.learner(corpus, log, 1 if log.size else min(max(least, floor), 1 << 62))
+        return self.learner(corpus, log, min(max(least, floor), 1 << 62))
 
     def learn_pooled(self, log: Log, merges: int) -> None:
-        """Fill a new log up to that many merges, or as many as there are."""
+        """Fill a log up to that many merges, or as many as there are."""
         follow(self.pooled_learner(log, merges), merges)
 
     def merges_before(self, transition: float) -> int:
@@ -149,6 +149,7 @@ def follow(learner: Learner, merges: int) -> None:
     """Run a learner to that many merges, or until its pairs run out, showing the progress."""
     with progress.task("Merging", merges) as advance:
         going, log = True, learner.log
+        advance(learner.done)
         while going and (done := learner.done - log.reused) < merges:
             going = learner.advance(merges + log.reused)
             advance(learner.done - log.reused - done)

@@ -10,7 +10,7 @@ import numpy as np
 from bpetools import limits
 from bpetools.corpus.alphabet import BYTE_IDS, Alphabet, spell
 from bpetools.corpus.corpus import Corpus
-from bpetools.corpus.words import too_many_words
+from bpetools.corpus.words import Words, too_many_words
 from bpetools.errors import BpeToolsError, check_choice, check_integer
 from bpetools.kernels import learning
 from bpetools.kernels import pairs as layout
@@ -19,14 +19,19 @@ from bpetools.kernels.pairs import COUNT, FACTS, GAP, PAIR, SIZE, START, Index, 
 from bpetools.model.model import Model, trained_model
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.training.constraints import check_digits, lacking
+from bpetools.training.indexing import GRID_SYMBOLS, GridPairs, HashedPairs
 
 TIE_BREAKS = ("lowest_id", "lexicographic", "huggingface")
 
 _HUGGINGFACE_ORDER = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _HUGGINGFACE_ORDER += sorted(set(range(256)) - set(_HUGGINGFACE_ORDER))
 _UNLIMITED = 2**31 - 1
-_STRIDE = 1 << 24  # positions, or a sixteenth as many words, per kernel call
+_WORDS_AT_ONCE = 1 << 15  # that are spelled and laid out
+_REPLAYED_AT_ONCE = 1 << 20  # positions
+_COMMON_WEIGHTS = 2**16 - 1
 _NO_POSITIONS = np.zeros(0, np.int32)
+
+Spelled = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,9 @@ class Log:
             self.public_ids[:256] = _HUGGINGFACE_ORDER
             self.byte_ids = np.argsort(_HUGGINGFACE_ORDER).astype(np.int32)
 
-    def spelled(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def spelled(self, words: Words, splitting: Pretokenizer) -> Spelled:
         """The words before any of these merges: a token per symbol, offsets, and token counts."""
-        ids, offsets = spell(corpus.words, self.alphabet.symbols(corpus.splitting, self.byte_ids))
+        ids, offsets = spell(words, self.alphabet.symbols(splitting, self.byte_ids))
         return ids, offsets, np.diff(offsets)
 
     def texts(self) -> list[bytes]:
@@ -109,9 +114,9 @@ class Log:
 class Learner:
     """One corpus under the merges of a log.
 
-    Most pairs are too rare ever to win. A learner that makes every merge itself may therefore be
-    given a `floor` below which it ignores them. That is exact while the best count stays above the
-    floor; if it does not, the floor is lowered and the corpus indexed again.
+    Most pairs are too rare ever to win. A learner that makes every further merge itself may
+    therefore be given a `floor` below which it ignores them. That is exact while the best count
+    stays above the floor; if it does not, the floor is lowered and the corpus indexed again.
     """
 
     list_room = 1.25  # over what the first pairs' lists take
@@ -125,8 +130,10 @@ class Learner:
         self.policy = _policy(corpus, rules, log, self.words, tokens)
         sizes, sides = np.zeros(2 * tokens, np.int32), np.empty(2 * tokens + 1, np.int32)
         self.changes = learning.Changes(np.zeros(2 * tokens, np.int64), sizes, sides, _NO_POSITIONS)
-        self._index(floor)
         self._records = log.records.reshape(-1)
+        if log.size and floor > 1:
+            self._replay()
+        self._index(floor)
 
     @cached_property
     def _learn(self) -> Callable[..., Any]:
@@ -164,22 +171,27 @@ class Learner:
         state = self.words, self.index, self.policy, self.changes
         return *state, self._records, self.log.base, self.done, self.log.size, stop
 
-    def _index(self, floor: int) -> None:
-        """Count and list the pairs of the corpus as it stands."""
+    def _replay(self) -> None:
+        """Make the log's merges, which need an index of every pair, a few words at a time."""
+        symbols, start = self.words.symbols, 0
+        while True:
+            end = min(start + _REPLAYED_AT_ONCE, len(symbols) - 1)
+            self.done, end = 0, layout.word_end(symbols, end)
+            self._index(1, start, end)
+            self.reach(self.log.size)
+            if (start := end) == len(symbols) - 1:
+                return
+
+    def _index(self, floor: int, start: int = 0, end: int | None = None) -> None:
+        """Count and list the pairs of the corpus as it stands, or of the words in a stretch."""
         self.index = Index(*(_NO_POSITIONS,) * 4, floor)  # frees the old one first
-        pairs, at, end = np.zeros(PAIR << 12, np.int64), 0, len(self.words.symbols) - 1
-        self.meters[layout.PAIRS] = 0
-        while at < end:
-            at = layout.count_pairs(self.words, pairs, self.meters, at, min(at + _STRIDE, end))
-            if 2 * PAIR * self.meters[layout.PAIRS] >= len(pairs):
-                self._rebuild(layout.live_rows(pairs, 1), 1, 0, _NO_POSITIONS, _NO_POSITIONS)
-                pairs = self.index.pairs
-        rows = layout.live_rows(pairs, floor)
+        stretch = self.words, start, len(self.words.symbols) - 1 if end is None else end
+        few = not self.done and self.log.base <= GRID_SYMBOLS and self.log.spans.max() == 1
+        finder = GridPairs(*stretch, self.log.base) if few else HashedPairs(*stretch)
+        rows = finder.count(floor)
         lists = np.empty(int(rows[:, SIZE].sum() * self.list_room) + 1, np.int32)
         self._rebuild(rows, floor, 0, lists, _NO_POSITIONS)
-        self.index.pairs[SIZE::PAIR], at = 0, 0
-        while at < end:
-            at = layout.list_pairs(self.words, self.index.pairs, lists, at, min(at + _STRIDE, end))
+        finder.fill_lists(self.index)
 
     def _make_room(self, size: int) -> None:
         """Let a pair with a list of that size be merged, dropping the pairs that are too rare."""
@@ -210,20 +222,30 @@ class Learner:
 
 def _lay_out(corpus: Corpus, log: Log, tokens: int) -> tuple[MergedWords, int]:
     """The corpus as the kernels hold it, and its weighted length in tokens."""
-    (ids, offsets, lengths), weights = log.spelled(corpus), corpus.words.weights
-    order = weights.argsort(kind="stable")
+    order, weights = _by_weight(corpus.words.weights), corpus.words.weights
     groups = int(np.count_nonzero(np.diff(weights[order]))) + 2
-    size = len(ids) + len(weights) + (groups << layout.BLOCK_BITS)
-    if size > limits.CORPUS_SYMBOLS:
-        raise too_many_words()
-    blocks = np.zeros((size >> layout.BLOCK_BITS) + 1, np.int64)
-    words = MergedWords(np.empty(size, np.int32), blocks, np.ones(tokens, np.int32))
-    words.spans[: log.base], words.symbols[0], end = log.spans, GAP, 1
-    for first in range(0, len(order), _STRIDE // 16):
-        end = layout.lay_out(
-            words, ids, offsets, order[first : first + _STRIDE // 16], weights, end
-        )
-    return words._replace(symbols=words.symbols[:end]), int(lengths @ weights)
+    gaps = len(weights) + (groups << layout.BLOCK_BITS)
+    most = int(corpus.words.bounds[-1]) + len(weights) + gaps  # room left over costs no memory
+    blocks = np.zeros((most >> layout.BLOCK_BITS) + 1, np.int64)
+    words = MergedWords(np.empty(most, np.int32), blocks, np.ones(tokens, np.int32))
+    words.spans[: log.base], words.symbols[0] = log.spans, GAP
+    end, size, total = 1, gaps, 0
+    for first in range(0, len(order), _WORDS_AT_ONCE):
+        some = corpus.words.select(order[first : first + _WORDS_AT_ONCE])
+        ids, offsets, lengths = log.spelled(some, corpus.splitting)
+        size, total = size + len(ids), total + int(lengths @ some.weights)
+        if size > limits.CORPUS_SYMBOLS:
+            raise too_many_words()
+        end = layout.lay_out(words, ids, offsets, some.weights, end)
+    return words._replace(symbols=words.symbols[:end]), total
+
+
+def _by_weight(weights: np.ndarray) -> np.ndarray:
+    """A stable order. Nearly all weights fit 16 bits, which NumPy sorts ten times as fast."""
+    order = np.minimum(weights, _COMMON_WEIGHTS).astype(np.uint16).argsort(kind="stable")
+    heavy = order[np.count_nonzero(weights < _COMMON_WEIGHTS) :]
+    heavy[:] = heavy[weights[heavy].argsort(kind="stable")]
+    return order
 
 
 def _policy(corpus: Corpus, rules: MergeRules, log: Log, words: MergedWords, tokens: int) -> Policy:

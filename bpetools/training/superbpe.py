@@ -11,8 +11,7 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
-from bpetools.training.job import Job, follow
-from bpetools.training.learner import Learner
+from bpetools.training.job import Job
 from bpetools.training.options import Positive
 
 TRANSITION = 0.8
@@ -35,5 +34,6 @@ def superbpe(
     lines, log = corpus.resplit("superbpe"), job.new_log()
     job.learn_pooled(log, first_merges)
     reached = corpus.fixed_tokens + log.size
-    follow(Learner(lines, replace(job.rules, max_words=MAX_WORDS, barred=BARRED), log), job.merges)
+    rules = replace(job.rules, max_words=MAX_WORDS, barred=BARRED)
+    job._replace(corpus=lines, rules=rules).learn_pooled(log, job.merges)
     return job.tokenizer(log, lines.splitting, transition=reached, smallest_size=reached)

@@ -11,12 +11,14 @@ import numpy as np
 
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.corpus import Corpus
+from bpetools.corpus.words import Words
 from bpetools.errors import BpeToolsError
 from bpetools.model.families import bare_model, wordpiece_model
+from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.job import Job, check_bytes
-from bpetools.training.learner import Log, MergeRules
+from bpetools.training.learner import Log, MergeRules, Spelled
 
 _LATER = 256  # added to a byte's ID where it is not the first of its piece
 
@@ -26,8 +28,8 @@ class PieceLog(Log):
         super().__init__(alphabet, rules, capacity, 2 * _LATER)
         self.public_ids[_LATER : self.base] = self.public_ids[:_LATER] + _LATER
 
-    def spelled(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        ids, offsets, lengths = super().spelled(corpus)
+    def spelled(self, words: Words, splitting: Pretokenizer) -> Spelled:
+        ids, offsets, lengths = super().spelled(words, splitting)
         ids += _LATER
         ids[offsets[:-1]] -= _LATER
         return ids, offsets, lengths

@@ -28,6 +28,7 @@ CASES = {
     "train-process": Case("process", "gpt2", ("gigabpe",)),
     "train-process-1mb": Case("small", "gpt2", ("gigabpe",)),
     "train-nfc": Case("process", "nfc", ("unnormalized",)),
+    "train-superbpe": Case("process", "superbpe", ("bpe",)),
     "train-cl100k": Case("train", "cl100k", ("rustbpe", "tokenizers")),
     "count-custom": Case("count", "custom", ("named",)),
     "encode-gpt2": Case("encode", "gpt2", ("gigatoken",)),
@@ -44,6 +45,8 @@ _GIGABPE = (
     "import sys, gigabpe; gigabpe.train_tokenizer([sys.argv[1]], vocab_size={size}, "
     "output=sys.argv[2], pretokenizer='bytelevel', threads={threads})"
 )
+
+_FLAGS = {"nfc": ["--normalizer", "nfc"], "superbpe": ["--algorithm", "superbpe"]}
 
 Row = dict[str, Any]
 
@@ -91,7 +94,7 @@ def measure(case: Case, tool: str, file: Path, args: argparse.Namespace, check: 
         if tool != "gigabpe":
             command = ["-m", "bpetools", "train", file, "--vocab-size", size, "--out", out]
             command += ["--pretokenizer", "gpt2", "--threads", args.threads]
-            command += ["--normalizer", "nfc"] * (case.variant == "nfc" and tool == "bpetools")
+            command += _FLAGS.get(case.variant, []) if tool == "bpetools" else []
         done = run_python(*command, threads=args.threads)
     return {"peak_mb": done.peak_mb, "seconds": done.seconds, "output": None}
 

@@ -140,6 +140,17 @@ def test_the_word_cache_is_bounded(monkeypatch):
     assert len(tokenizer._engine.idle[0].cache.words.slots) == 4 << 13
 
 
+def test_the_word_cache_grows_further_once_much_text_has_been_encoded(monkeypatch):
+    monkeypatch.setattr(encoder, "_EARLY_SLOTS", 1 << 13)
+    monkeypatch.setattr(encoder, "_EARLY_BYTES", 100_000)
+    tokenizer, draw, slots = trained(), random.Random(0), []
+    text = " ".join("".join(draw.choices("etaoin", k=10)) for _ in range(20_000))
+    for _ in range(2):
+        assert tokenizer.decode(tokenizer.encode(text)) == text
+        slots.append(len(tokenizer._engine.idle[0].cache.words.slots))
+    assert slots == [4 << 13, 4 << 15]
+
+
 def test_threads_share_a_tokenizer(tokenizer):
     texts, shared_one = multilingual(400), pickle.loads(pickle.dumps(tokenizer))
     with ThreadPoolExecutor(6) as pool:

@@ -7,6 +7,7 @@ import tokenizers
 
 from bpetools import BpeToolsError, BpeToolsWarning, Corpus, load, train
 from bpetools.metrics.auditing import script_of
+from bpetools.training import indexing, job, learner
 from tests import naive
 from tests.samples import real_lines, sentences
 
@@ -138,6 +139,21 @@ def test_superbpe_equals_the_naive_trainer():
     assert tokenizer.truncate(350) == train(corpus, 350, algorithm="superbpe", transition=330)
     with pytest.raises(BpeToolsError, match="below its transition at 330"):
         tokenizer.truncate(329)
+
+
+@pytest.mark.parametrize("tie_break", learner.TIE_BREAKS)
+@pytest.mark.parametrize("settings", [{"algorithm": "superbpe"}, {"reserve_numbers": 2}])
+def test_replaying_a_few_words_at_a_time_changes_nothing(monkeypatch, tie_break, settings):
+    corpus = Corpus.from_texts([*sentences("eng_Latn", 200), *sentences("rus_Cyrl", 50), "12 9"])
+    settings = settings | {"tie_break": tie_break, "min_frequency": 1}
+    whole = train(corpus, 700, **settings)  # with no floor, every pair is in one index
+    monkeypatch.setattr(job, "_FLOOR_DIVISOR", 1)
+    monkeypatch.setattr(learner, "_REPLAYED_AT_ONCE", 300)
+    monkeypatch.setattr(indexing, "_SHARED_FROM", 0)
+    replays, replay = [], learner.Learner._replay
+    monkeypatch.setattr(learner.Learner, "_replay", lambda self: replays.append(replay(self)))
+    assert train(corpus, 700, **settings).to_json() == whole.to_json()
+    assert len(replays) == 1
 
 
 def test_superbpe_is_shorter_on_held_out_english(shared):

@@ -1,6 +1,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 import rustbpe
 import tokenizers
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from bpetools import BpeToolsError, BpeToolsWarning, Corpus, train
 from bpetools.pretokenize.patterns import PATTERNS
-from bpetools.training import job, learner
+from bpetools.training import indexing, job, learner
 from tests import naive
 from tests.samples import multilingual, real_lines
 
@@ -56,7 +57,9 @@ def test_merges_equal_the_naive_trainers(counts, tie_break, min_frequency, longe
 @pytest.mark.parametrize("tie_break", learner.TIE_BREAKS)
 def test_growing_and_indexing_again_change_nothing(monkeypatch, tie_break, divisor):
     monkeypatch.setattr(job, "_FLOOR_DIVISOR", divisor)
-    monkeypatch.setattr(learner, "_STRIDE", 256)
+    monkeypatch.setattr(indexing, "STRIDE", 256)
+    monkeypatch.setattr(learner, "GRID_SYMBOLS", 0 if divisor == 1 else 256)
+    monkeypatch.setattr(learner, "_WORDS_AT_ONCE", 7)
     draw = random.Random(0)
     texts = [bytes(draw.choices(range(70), range(70), k=150)) for _ in range(30)]
     corpus = Corpus.from_texts([*texts, *[b"abcabc"] * 500], pretokenizer="none")
@@ -64,6 +67,11 @@ def test_growing_and_indexing_again_change_nothing(monkeypatch, tie_break, divis
     assert made(train(corpus, num_merges=150, **rules)) == naive.train(
         naive.words_of(corpus), 150, **rules
     )
+
+
+def test_words_are_laid_out_in_a_stable_order_of_weight():
+    weights = np.random.default_rng(0).choice([1, 2, 65_534, 65_535, 65_536, 2**40], 500)
+    assert (learner._by_weight(weights) == weights.argsort(kind="stable")).all()
 
 
 def assert_equals_rustbpe(texts, size):
