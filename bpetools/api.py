@@ -45,7 +45,7 @@ def run(
     """
     run_options = RunOptions(executor, work, threads, memory_limit)
     return run_study(
-        load_study(config, overrides), out, run_options, force, partial(_finish, report)
+        load_study(config, overrides), out, run_options, force, partial(_finish, report, threads)
     )
 
 
@@ -92,7 +92,7 @@ def compare(
     evaluate |= {"texts": texts, "baselines": paths, "metrics": metrics}
     evaluate |= {"languages": languages, "morphology": morphology}
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
-    finish = partial(_finish, report)
+    finish = partial(_finish, report, threads)
     return run_study(study, out, RunOptions(threads=threads), force, finish, loaded)
 
 
@@ -100,9 +100,9 @@ def _read_with(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     return {**reading, **(files if isinstance(files, Mapping) else {"path": files})}
 
 
-def _finish(report: bool, results: Results) -> None:
+def _finish(report: bool, threads: int | None, results: Results) -> None:
     """A report of earlier results would now be wrong, even if no new one can be written."""
     remove_report(results)
     if report:
         with progress.task("Writing the report", None):
-            write_report(results)
+            write_report(results, threads=threads)

@@ -6,6 +6,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -88,3 +89,19 @@ def spread(
     """`[function(item) for item in items]`, on several threads."""
     parts = share(lambda drawn: [(at, function(item)) for at, item in drawn], items, threads)
     return [result for _, result in sorted(chain(*parts), key=lambda entry: entry[0])]
+
+
+def ahead(items: Iterator[Item], threads: int | None) -> Iterator[Item]:
+    """The same items. Given a second thread, it makes each while the one before is in use."""
+    if thread_count(threads) == 1:
+        yield from items
+        return
+
+    def start() -> Future[list[Item]]:
+        return pool.submit(contextvars.copy_context().run, lambda: list(islice(items, 1)))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = start()
+        while made := coming.result():
+            coming = start()
+            yield made.pop()

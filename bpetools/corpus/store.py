@@ -18,6 +18,12 @@ from bpetools.text.batch import weighed
 
 VERSION = 1
 _KEY = b"bpetools.counts"
+_QUICK = {  # for files that only we read
+    "compression": "none",
+    "use_dictionary": False,
+    "write_statistics": False,
+    "column_encoding": {"count": "DELTA_BINARY_PACKED"},
+}
 
 
 class Saved(NamedTuple):
@@ -33,13 +39,22 @@ class Saved(NamedTuple):
         return {_KEY: json.dumps({"version": VERSION, **fields})}
 
 
-def write_counts(path: PathLike, groups: Iterable[Words], saved: Callable[[], Saved]) -> None:
+class Written(NamedTuple):
+    words: int
+    size: int  # the bytes of text that they stand for
+
+
+def write_counts(
+    path: PathLike, groups: Iterable[Words], saved: Callable[[], Saved], compact: bool = True
+) -> Written:
     """Write each table of words as a row group. `saved` is called once they are all written."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema({"word": pa.binary(), "count": pa.int64()})
+    schema = pa.schema([("word", pa.binary(), compact), ("count", pa.int64(), compact)])  # nullable
     settings = {"use_dictionary": ["count"], "write_page_checksum": True, "store_schema": False}
+    settings |= {} if compact else _QUICK
+    count = size = 0
     with creating(path) as file, pq.ParquetWriter(file, schema, **settings) as writer:
         for words in groups:
             buffers = [None, pa.py_buffer(words.bounds), pa.py_buffer(words.text)]
@@ -48,7 +63,9 @@ def write_counts(path: PathLike, groups: Iterable[Words], saved: Callable[[], Sa
                 pa.int64(), len(spelled), [None, pa.py_buffer(words.weights)]
             )
             writer.write_table(pa.table([spelled, weights], schema=schema), max(len(spelled), 1))
+            count, size = count + len(spelled), size + words.size
         writer.add_key_value_metadata(saved().metadata())
+    return Written(count, size)
 
 
 def describe(path: str) -> Saved | None:
@@ -105,18 +122,19 @@ def read_groups(path: str, together: int = 1) -> Iterator[Words]:
                 groups = range(first, min(first + together, reader.num_row_groups))
                 table = reader.read_row_groups(list(groups), ["word", "count"], use_threads=False)
                 rows += len(table)
-                spelled = table["word"].cast(pa.large_binary()).combine_chunks()
+                spelled = table["word"].cast(pa.large_binary())
+                spelled = spelled.chunk(0) if spelled.num_chunks == 1 else spelled.combine_chunks()
                 weights = np.array(table["count"].cast(pa.int64()).fill_null(0), np.int64)
                 _, offsets, data = spelled.buffers()
                 bounds = np.frombuffer(offsets, np.int64, len(spelled) + 1)
-                yield _checked(path, data.to_pybytes() if data else b"", bounds, weights)
+                yield _checked(path, memoryview(data or b""), bounds, weights)
             if rows != reader.metadata.num_rows:
                 raise BpeToolsError(f"{path}: the word counts are damaged: rows are missing")
         except (pa.ArrowException, KeyError, OSError, ValueError) as error:
             raise BpeToolsError(f"{path}: the word counts are damaged: {error}") from error
 
 
-def _checked(path: str, data: bytes, bounds: np.ndarray, weights: np.ndarray) -> Words:
+def _checked(path: str, data: memoryview, bounds: np.ndarray, weights: np.ndarray) -> Words:
     if bounds[-1] > limits.CORPUS_SYMBOLS:
         raise too_many_words()
     if (weights <= 0).any() or (np.diff(bounds) <= 0).any():

@@ -5,18 +5,18 @@ of hashes. A word is in the same group of every tally, so tallies are added up a
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bpetools.corpus import store
-from bpetools.corpus.words import WordCounter, Words, add_words, count_batches, read_only
+from bpetools.corpus.words import WordCounter, Words, count_batches, join_words, read_only
 from bpetools.errors import BpeToolsError
-from bpetools.kernels.words import hash_words
+from bpetools.kernels.tallying import hash_words, sum_alike
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.temporary import temporary_folder
 from bpetools.text import Batch, remove
-from bpetools.threads import share, thread_count
+from bpetools.threads import ahead, share, thread_count
 
 GROUPS = 64
 FAN_IN = 8  # tallies added up at once
@@ -27,42 +27,52 @@ _BYTES_PER_SYMBOL, _BYTES_PER_WORD = 20, 48  # the peak of training, measured an
 _HIGHEST_OFFER = 1 << 12
 
 
-def _by_hash(words: Words) -> tuple[np.ndarray, np.ndarray]:
-    """The order of words by hash, and their hashes in that order."""
-    hashes = np.empty(len(words.weights), np.int64)
-    hash_words(read_only(words.text), words.bounds, hashes)
-    order = hashes.argsort()
-    return order, hashes[order]
+def _hashes(words: Words) -> np.ndarray:
+    hash_words(
+        read_only(words.text), words.bounds, hashes := np.empty(len(words.weights), np.int64)
+    )
+    return hashes
+
+
+def _sorting(hashes: np.ndarray) -> np.ndarray:
+    """As `argsort`, in a third of the time: each hash carries its index in its lowest bits."""
+    low = (1 << len(hashes).bit_length()) - 1
+    order = np.sort(hashes & ~low | np.arange(len(hashes))) & low
+    return order[hashes[order].argsort(kind="stable")]  # for the few that only those bits set apart
 
 
 def is_tally(path: str) -> bool:
     """Whether saved counts are grouped as a tally is."""
     groups = 0
     for groups, words in enumerate(store.read_groups(path), 1):
-        if (np.searchsorted(_EDGES, _by_hash(words)[1], "right") != groups - 1).any():
+        if (np.searchsorted(_EDGES, _hashes(words), "right") != groups - 1).any():
             return False
     return groups == GROUPS
 
 
-def write_tally(path: str, words: Words, saved: store.Saved) -> None:
-    order, hashes = _by_hash(words)
-    groups = np.split(order, hashes.searchsorted(_EDGES))
-    store.write_counts(path, map(words.select, groups), lambda: saved)
+def write_tally(path: str, words: Words, saved: store.Saved) -> store.Written:
+    order = _sorting(hashes := _hashes(words))
+    groups = np.split(order, hashes.searchsorted(_EDGES, sorter=order))
+    return store.write_counts(path, map(words.select, groups), lambda: saved, compact=False)
 
 
-def add_tallies(paths: Sequence[str], target: str, pretokenizer: Pretokenizer) -> None:
-    """Write the sum of tallies, holding one group of it at a time."""
+def sum_by_hash(parts: Sequence[Words]) -> Words:
+    """The sum of some tables, in order of the words' hashes."""
+    words = join_words(parts)
+    order = (hashes := _hashes(words)).argsort(kind="stable")  # which merges sorted runs
+    return words.select(order[: sum_alike(*words, hashes, order)])
+
+
+def add_tallies(
+    paths: Sequence[str], target: str, pretokenizer: Pretokenizer, threads: int | None
+) -> store.Written:
+    """Write the sum of tallies, adding up one group of it while another is written."""
     parts = [store.settings_of(path, pretokenizer) for path in paths]
     count, size = np.sum([part.dropped for part in parts], axis=0).tolist()
     saved = store.Saved(pretokenizer, 1, (count, size), sum(part.skipped for part in parts))
-
-    def groups() -> Iterator[Words]:
-        readers = [store.read_groups(path) for path in paths]
-        for _ in range(GROUPS):
-            words = add_words(next(reader) for reader in readers)
-            yield words.select(_by_hash(words)[0])
-
-    store.write_counts(target, groups(), lambda: saved)
+    readers = [store.read_groups(path) for path in paths]
+    groups = (sum_by_hash([next(reader) for reader in readers]) for _ in range(GROUPS))
+    return store.write_counts(target, ahead(groups, threads), lambda: saved, compact=False)
 
 
 def count_to_tally(
@@ -71,12 +81,11 @@ def count_to_tally(
     pretokenizer: Pretokenizer,
     memory_limit: int | None,
     threads: int | None,
-) -> None:
+) -> store.Written:
     """Count batches. A table that outgrows its part of the limit is spilled to a temporary file."""
     if memory_limit is None:
-        words, skipped = count_batches(pretokenizer, batches, threads)
-        write_tally(target, words, store.Saved(pretokenizer, skipped=skipped))
-        return
+        words, skipped = count_batches(pretokenizer, batches, threads, ordered=False)
+        return write_tally(target, words, store.Saved(pretokenizer, skipped=skipped))
     most = memory_limit // (_HEADROOM * thread_count(threads))
     with temporary_folder() as folder:
 
@@ -85,7 +94,11 @@ def count_to_tally(
 
         def spill(counter: WordCounter) -> str:
             path = new_path()
-            write_tally(path, counter.words(), store.Saved(pretokenizer, skipped=counter.skipped))
+            write_tally(
+                path,
+                counter.words(ordered=False),
+                store.Saved(pretokenizer, skipped=counter.skipped),
+            )
             return path
 
         def count(numbered: Iterable[tuple[int, Batch]]) -> list[str]:
@@ -100,10 +113,10 @@ def count_to_tally(
         spills = [path for paths in share(count, batches, threads) for path in paths]
         while len(spills) > FAN_IN:
             some, spills = spills[:FAN_IN], [*spills[FAN_IN:], new_path()]
-            add_tallies(some, spills[-1], pretokenizer)
+            add_tallies(some, spills[-1], pretokenizer, threads)
             for path in some:
                 remove(path)
-        add_tallies(spills, target, pretokenizer)
+        return add_tallies(spills, target, pretokenizer, threads)
 
 
 def check_fits(paths: Iterable[str], min_count: int, memory_limit: int, what: str) -> None:

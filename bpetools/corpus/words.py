@@ -51,8 +51,10 @@ NO_WORDS = Words(padded(b""), np.zeros(1, np.int32), _NOT_GIVEN)
 class WordCounter:
     """Adds up words. Each keeps the earliest place where it was seen, which fixes their order."""
 
-    def __init__(self) -> None:
-        self.table = table.new_table(1 << 12, 1 << 12)
+    def __init__(self, words: int = 0, size: int = 0) -> None:
+        """With room for that many words, of that many bytes together, before it has to grow."""
+        capacity = 1 << (3 * (words + 2 * table.GROUP) // 2).bit_length()
+        self.table = table.new_table(max(capacity, 1 << 12), max(size // 6, 1 << 12))
         self.size = 0.0  # weighted bytes so far, to refuse counts that int64 cannot hold
         self.skipped = 0
 
@@ -96,8 +98,8 @@ class WordCounter:
         self.add(*words, places)
         self.skipped += other.skipped
 
-    def words(self) -> Words:
-        words = self._list(ordered=True)[0]
+    def words(self, ordered: bool = True) -> Words:
+        words = self._list(ordered)[0]
         return words if words.weights.all() else words.select(np.flatnonzero(words.weights))
 
     def _list(self, ordered: bool) -> tuple[Words, np.ndarray]:
@@ -106,7 +108,7 @@ class WordCounter:
         table.list_slots(self.table.slots, slots, places)
         slots, places = slots[:count], places[:count]
         if ordered:
-            slots = slots[places.argsort()]
+            slots = _in_order(slots, places)
         text = np.zeros(table.SHORT * count + 8 * spelled + PADDING, np.uint8)
         bounds, weights = np.empty(count + 1, np.int64), np.empty(count, np.int64)
         table.spell_words(self.table, slots, text, bounds, weights)
@@ -116,8 +118,17 @@ class WordCounter:
         return Words(text, bounds.astype(np.int32), weights), places
 
 
+def _in_order(slots: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Places are distinct. Where they have few gaps, as in a sum of tables, no sort is needed."""
+    if (end := int(places.max(initial=0)) + 1) > 4 * len(places):
+        return slots[places.argsort()]
+    by_place = np.full(end, -1)
+    by_place[places] = slots
+    return by_place[by_place >= 0]
+
+
 def count_batches(
-    pretokenizer: Pretokenizer, batches: Iterable[Batch], threads: int | None
+    pretokenizer: Pretokenizer, batches: Iterable[Batch], threads: int | None, ordered: bool = True
 ) -> tuple[Words, int]:
     """The words of batches that can each be split alone, and the number of records skipped."""
 
@@ -130,15 +141,23 @@ def count_batches(
     total, *others = share(count, batches, threads)
     for other in others:
         total.absorb(other)
-    return total.words(), total.skipped
+    return total.words(ordered), total.skipped
 
 
 def add_words(parts: Iterable[Words]) -> Words:
     """The sum of several tables of words."""
-    counter = WordCounter()
-    for number, words in enumerate(parts):
-        counter.add(*words, origin=number << 32)
+    parts, origin = list(parts), 0
+    counts, sizes = [len(one.weights) for one in parts], [int(one.bounds[-1]) for one in parts]
+    counter = WordCounter(_likely_total(counts), _likely_total(sizes))
+    for words in parts:
+        counter.add(*words, origin=origin)
+        origin += len(words.weights)
     return counter.words()
+
+
+def _likely_total(amounts: Sequence[int]) -> int:
+    """Of tables that may have some words in common."""
+    return max([*amounts, sum(amounts) * 3 // 4])
 
 
 def only_among(words: Words, others: Words) -> Words:
@@ -148,7 +167,7 @@ def only_among(words: Words, others: Words) -> Words:
 
 
 def join_words(parts: Sequence[Words]) -> Words:
-    """Tables that have no word in common, end to end."""
+    """Tables end to end. Only if they have no word in common are the words distinct."""
     starts = np.cumsum([0, *(int(part.bounds[-1]) for part in parts)])
     if starts[-1] > limits.CORPUS_SYMBOLS:
         raise too_many_words()

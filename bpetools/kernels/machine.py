@@ -27,9 +27,9 @@ _PAD = bytes(PADDING)
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
 
 
-def padded(data: bytes) -> Array:
+def padded(data: bytes | memoryview) -> Array:
     """Text as kernels take it: a read-only uint8 array with `PADDING` zero bytes at the end."""
-    return np.frombuffer(data + _PAD, np.uint8)
+    return np.frombuffer(b"".join([data, _PAD]), np.uint8)
 
 
 def _lowered(emit: Callable[..., Any]) -> Callable[[Function], Function]:

@@ -29,6 +29,7 @@ def find_openings(bloom: Array, text: Array, size: int, found: Array) -> int:
     count = 0
     for at in range(size - OPENING + 1):
         place, bits = _signature(bloom, text, at)
-        put(found, count, at)
-        count += (item(bloom, place) & bits) == bits
+        if item(bloom, place) & bits == bits:
+            put(found, count, at)
+            count += 1
     return count

@@ -235,14 +235,6 @@ def count_words(
 
 
 @kernel
-def hash_words(text: Array, bounds: Array, hashes: Array) -> None:
-    """A hash of each word that depends on nothing else, for sharing words out among files."""
-    for word in range(len(bounds) - 1):
-        head, tail, _ = key_of(hashes, text, item(bounds, word), item(bounds, word + 1))
-        put(hashes, word, fold(fold(head ^ SALT, tail ^ SPREAD), SPREAD))
-
-
-@kernel
 def list_slots(slots: Array, filled: Array, places: Array) -> None:
     """Write the filled slots and their EXTRA fields. Both arrays have one item to spare."""
     count = 0

@@ -60,14 +60,18 @@ def parse_shares(shares: object) -> dict[str, float]:
     return {name: parse_share(share) for name, share in shares.items()}
 
 
-def exposure(tokenizer: Tokenizer, found: SourceCounts, training: Training) -> Undertrained:
+def exposure(
+    tokenizer: Tokenizer, found: SourceCounts, training: Training, owners: np.ndarray | None = None
+) -> Undertrained:
+    """`owners` are those of the learned tokens, if they are known already."""
     shares = found.sizes / found.sizes.sum()
     if training.shares is not None:
         shares = np.array([training.shares.get(name, 0.0) for name in found.names])
     stands_for = shares / found.sizes
     stands_for *= training.tokens / (stands_for @ found.counts.sum(axis=1))
     expected, merged = stands_for @ found.counts, tokenizer.learned_ids()
-    owners, counts = found.owners(merged), found.counts.sum(axis=0)[merged]
+    owners = found.owners(merged) if owners is None else owners
+    counts = found.counts.sum(axis=0)[merged]
     short = expected[merged] < training.enough
     stones = (counts == 0) & np.isin(merged, tokenizer.parent_ids)
     names = dict(enumerate(found.names)) | NOBODY

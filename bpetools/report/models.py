@@ -45,7 +45,8 @@ def extracts(view: View) -> dict[str, Extract]:
         (study, own), seen = view.contents.stored[name], None
         if name in featured and counts[study].holder(own):
             tokenizer, sources = Tokenizer(model), counts[study].counts(own)
-            seen = {tokens: _exposure(tokenizer, sources, tokens) for tokens in TRAINING_TOKENS}
+            owners = sources.owners(tokenizer.learned_ids())
+            seen = {one: _exposure(tokenizer, sources, owners, one) for one in TRAINING_TOKENS}
         ids = []
         if model.alphabet.end_of_word:
             ids = sorted({one for row in view.of("samples", name) for one in row["ids"]})
@@ -65,9 +66,9 @@ def _models(view: View) -> Iterator[tuple[str, Model]]:
         yield name, model
 
 
-def _exposure(tokenizer: Tokenizer, sources: SourceCounts, tokens: str) -> Row:
+def _exposure(tokenizer: Tokenizer, sources: SourceCounts, owners: np.ndarray, tokens: str) -> Row:
     training = exposure.Training.of(None, tokens, exposure.ENOUGH)
-    by_owner, listed, _ = exposure.exposure(tokenizer, sources, training)
+    by_owner, listed, _ = exposure.exposure(tokenizer, sources, training, owners)
     caveat = exposure.caveat(by_owner["stands_for"].to_pylist(), training)
     return {"owners": by_owner.to_pydict(), "tokens": listed.to_pydict(), "caveat": caveat}
 

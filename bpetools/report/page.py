@@ -9,10 +9,10 @@ from typing import Any
 import tomli_w
 
 from bpetools.report.findings import findings
-from bpetools.report.payload import MOST_ROWS, payload
+from bpetools.report.payload import MOST_ROWS
 from bpetools.report.rendering import render
 from bpetools.report.standings import Standings
-from bpetools.report.view import Row, View
+from bpetools.report.view import Row
 from bpetools.study.results.reading import Results
 
 _SCRIPTS = """
@@ -23,16 +23,19 @@ _URL = re.compile(r"(\w+://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*)?")
 
 
 def report_page(
-    view: View, images: Mapping[str, tuple[list[bytes], str]], tables: Collection[str]
+    standings: Standings,
+    data: Row,
+    images: Mapping[str, tuple[list[bytes], str]],
+    tables: Collection[str],
 ) -> str:
-    """`images` are each figure's pages as SVG, and its caption; `tables` are those that apply."""
-    standings, studies = Standings(view), list(map(_method, view.contents.studies))
+    """`data` is the payload, and `images` are each figure's pages as SVG with its caption."""
+    view = standings.view
+    studies = list(map(_method, view.contents.studies))
     pages = {name: [svg.decode() for svg in svgs] for name, (svgs, _) in images.items()}
-    data = payload(standings) | {"figures": pages}
     return render(
         "report.html",
         _SCRIPTS,
-        data,
+        data | {"figures": pages},
         view=view,
         title=" + ".join(dict.fromkeys(study["title"] for study in studies)),
         studies=studies,

@@ -19,16 +19,21 @@ from bpetools.report.combining import combine
 from bpetools.report.contents import contents_of
 from bpetools.report.exporting import export
 from bpetools.report.paper import paper_table
+from bpetools.report.payload import payload
+from bpetools.report.savers import Savers
+from bpetools.report.standings import Standings
 from bpetools.report.tables import main_tables
 from bpetools.report.view import View
 from bpetools.study.results.reading import MANIFEST, Results
 from bpetools.text.storage.paths import reporting
+from bpetools.threads import thread_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PAGE, RECORD = "report.html", ".bpetools-report"
 
+_MOST_HELPERS = 6  # more would have no figure of their own that takes as long as their start
 _OURS = re.compile(r"report\.html|figures/\w+\.(svg|pdf|png)|tables/[\w-]+\.(csv|md|tex)")
 _SIGNATURE = b'<meta name="generator" content="bpetools report">'
 
@@ -63,7 +68,7 @@ def figures(results: Studies, *, show: str | Iterable[str] = ()) -> dict[str, "F
     from bpetools.report import plots
 
     drawn = plots.draw(_view(_listed(results), show, None))
-    return {page: one for name, plot in drawn.items() for page, one in plot.named(name).items()}
+    return {page: one for name, plot in drawn for page, one in plot.named(name).items()}
 
 
 def write_report(
@@ -72,6 +77,7 @@ def write_report(
     show: str | Iterable[str] = (),
     baseline: str | None = None,
     out: PathLike | None = None,
+    threads: int | None = None,
 ) -> Path:
     """Write `report.html`, `figures/` and `tables/`, and return the page's path.
 
@@ -79,6 +85,7 @@ def write_report(
     show: the tokenizers or runs for the figures, and for the tables with a column for each.
     baseline: the one that the table `relative` divides by.
     out: the folder; by default that of the results. Several studies need one.
+    threads: the cores on which figures are saved; by default all.
 
     >>> write_report(results, show=["natural-257", "natural-258"], out="paper").as_posix()[-17:]
     'paper/report.html'
@@ -86,7 +93,7 @@ def write_report(
     studies = _listed(results)
     folder, own = _folder(studies, out)
     with progress.task("Writing the report", None):
-        files = _build(_view(studies, show, baseline))
+        files = _build(_view(studies, show, baseline), threads)
         if not own:
             _check_ours(folder, files)
         _remove(folder, kept=files)
@@ -137,22 +144,27 @@ def _check_ours(folder: Path, names: Collection[str]) -> None:
             )
 
 
-def _build(view: View) -> dict[str, bytes]:
-    from bpetools.report import plots
-    from bpetools.report.page import report_page
+def _build(view: View, threads: int | None) -> dict[str, bytes]:
+    with Savers(min(thread_count(threads) - 1, _MOST_HELPERS)) as savers:
+        from bpetools.report import plots  # while the helpers start
+        from bpetools.report.page import report_page
 
-    drawn, files = plots.draw(view), dict[str, bytes]()
-    for name, plot in drawn.items():
-        files |= {f"figures/{file}": content for file, content in plots.render(name, plot).items()}
-    for name, table in (tables := main_tables(view)).items():
-        files[f"tables/{name}.csv"] = export(table, "csv").encode()
-        files[f"tables/{name}.md"] = export(table, "markdown").encode()
-        files[f"tables/{name}.tex"] = paper_table(view, name, table).encode()
+        drawn, files = {}, dict[str, bytes]()
+        for name, plot in plots.draw(view):
+            drawn[name] = plot
+            savers.add(plots.saving(name, plot))
+        for name, table in (tables := main_tables(view)).items():
+            files[f"tables/{name}.csv"] = export(table, "csv").encode()
+            files[f"tables/{name}.md"] = export(table, "markdown").encode()
+            files[f"tables/{name}.tex"] = paper_table(view, name, table).encode()
+        data = payload(standings := Standings(view))
+        saved = savers.files()
     images = {
-        name: ([files[f"figures/{page}.svg"] for page in plot.named(name)], plot.caption)
+        name: ([saved[f"{page}.svg"] for page in plot.named(name)], plot.caption)
         for name, plot in drawn.items()
     }
-    return files | {PAGE: report_page(view, images, tables).encode()}
+    files = {f"figures/{name}": content for name, content in saved.items()} | files
+    return files | {PAGE: report_page(standings, data, images, tables).encode()}
 
 
 def _hash(content: bytes) -> str:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -11,6 +12,11 @@ class Finished(NamedTuple):
     output: str
     seconds: float
     peak_mb: float
+
+
+def importing_from(checkout: Path | None) -> dict[str, str]:
+    """The environment in which Python takes bpetools from another checkout, if one is given."""
+    return {"PYTHONPATH": str(checkout.absolute()), "PYTHONSAFEPATH": "1"} if checkout else {}
 
 
 def run_python(*arguments: object, threads: int, **environment: str) -> Finished:

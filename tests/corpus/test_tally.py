@@ -2,6 +2,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -142,3 +143,24 @@ def test_samples_of_one_seed_are_nested(text):
         samples = [Counter(draw(size)) for size in (*sizes, *more)]
         assert all(small < large for small, large in pairwise(samples))
     assert sum(len(word) * n for word, n in of_words(10**13).items()) == pytest.approx(1e13, 1e-5)
+
+
+@given(
+    st.lists(st.dictionaries(st.binary(min_size=1, max_size=20), st.integers(1, 9)), min_size=1),
+    st.integers(0, 3),
+)
+def test_a_sum_by_hash_is_exact_even_where_hashes_collide(tables, bits):
+    tables += [{word: 1 for word in table if len(word) % 2} for table in tables]
+    tables += [{b"0123456789" + end: 2 for end in (b"", b"a", b"b")}] * 2
+    parts = [Corpus.from_counts(table, pretokenizer="none").words for table in tables]
+    hashes = tally._hashes
+    with mock.patch.object(tally, "_hashes", lambda words: hashes(words) % 2**bits):
+        total = tally.sum_by_hash(parts)
+    found = counts_of(replace(Corpus.from_counts({}), words=total))
+    assert len(found) == len(total.weights) and found == sum(map(Counter, tables), Counter())
+
+
+@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20)))
+def test_hashes_are_sorted_as_argsort_does(hashes):
+    hashes = np.array(hashes, np.int64)
+    assert tally._sorting(hashes).tolist() == hashes.argsort(kind="stable").tolist()

@@ -13,6 +13,7 @@ from matplotlib.text import Text
 
 import bpetools
 from bpetools.report import export, figures, plots, write_report
+from bpetools.report.theme import styled
 from tests.report.browsing import stored
 from tests.report.studies import enlarge
 
@@ -45,7 +46,7 @@ def assert_fits(name, figure, monkeypatch):
         if text.get_visible() and text.get_text():
             texts.append((text.get_text(), text.get_fontsize(), text.get_window_extent(renderer)))
 
-    with plots.styled(), monkeypatch.context() as patch:
+    with styled(), monkeypatch.context() as patch:
         figure.get_layout_engine().execute(figure)
         figure.set_layout_engine(None)
         patch.setattr(Text, "draw", noted)

@@ -14,9 +14,11 @@ import pytest
 
 import bpetools
 from bpetools import BpeToolsError, BpeToolsWarning, Corpus, train
+from bpetools import text as reading
 from bpetools.study.guards import mislabelled
 from bpetools.study.inputs import counting, sources
 from bpetools.text import read_parallel
+from bpetools.text.readers import sharding
 from tests.samples import SCRIPTS, sentences, tables_of, write_study
 
 PARALLEL = {language: sentences(language, 60, seed=1) for language in SCRIPTS}
@@ -203,6 +205,30 @@ def test_the_overlap_warning_gives_a_share_and_examples(config):
     assert f'such as "{lines[0][:50]}"' in message
 
 
+def test_a_source_is_read_once_and_lines_are_found_across_its_shards(config, monkeypatch):
+    lines = [line for line in dict.fromkeys(sentences("eng_Latn", 40, seed=2)) if len(line) >= 24]
+    (config.parent / "all.txt").write_text("\n".join(lines))
+    shards, read_shard = [], reading.read_shard
+
+    def noted(shard, options):
+        shards.append(shard)
+        return read_shard(shard, options)
+
+    monkeypatch.setattr(reading, "read_shard", noted)
+    monkeypatch.setattr(sources, "SHARD_BYTES", 300)
+    monkeypatch.setattr(sharding, "_WINDOW", 100)
+    one = {"sources": {"a": "all.txt"}, "mixes": None}
+    (message,) = said(run(config, **one), "overlap")
+    assert f"{len(lines)} of prose's {len(lines)} longer" in message
+    content = (config.parent / "all.txt").read_bytes()
+    assert any(b"\n" not in content[shard.start - 1 : shard.start + 1] for shard in shards[1:])
+    assert len(shards) == len(set(shards)) > 2
+    # With other lines to look for, the counts are in the cache but the text must be read again.
+    (config.parent / "prose.txt").write_text(lines[3])
+    monkeypatch.setattr(counting, "count_to_tally", None)
+    assert "1 of prose's 1 longer" in said(run(config, **one), "overlap")[0]
+
+
 def test_a_pipe_is_read_once_and_serves_every_use(config):
     text = (config.parent / "prose.txt").read_text()
     changes = {"sweep.pretokenizer": ["gpt2", "cl100k"], "sweep.vocab_size": 300, "mixes": None}
@@ -275,7 +301,7 @@ def test_a_source_edited_during_a_count_with_its_size_and_time_kept(config, monk
 
     def edit_then_count(*arguments):
         write(before.replace(b"e", b"z"))
-        count(*arguments)
+        return count(*arguments)
 
     one = {"sources": {"eng_Latn": "text/eng_Latn.txt"}}
     with (

@@ -1,12 +1,12 @@
 """The figures. To add one, write a function from a `View` to a `Plot` and list it here."""
 
-import io
+from collections.abc import Iterator
 from typing import Any
 
-from matplotlib.backends.backend_pdf import PdfPages
-
 from bpetools.report.plots import digits, frontier, premiums, sizes, vocabulary
-from bpetools.report.plots.style import Plot, styled
+from bpetools.report.plots.style import Plot
+from bpetools.report.saving import Saving
+from bpetools.report.theme import styled
 from bpetools.report.view import View
 
 _FIGURES = {  # each after the table that it needs rows in
@@ -28,9 +28,12 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 
 
-def draw(view: View) -> dict[str, Plot]:
-    with styled():
-        return {name: make(view) for name, (table, make) in _FIGURES.items() if _has(view, table)}
+def draw(view: View) -> Iterator[tuple[str, Plot]]:
+    for name, (table, make) in _FIGURES.items():
+        if _has(view, table):
+            with styled():
+                plot = make(view)
+            yield name, plot
 
 
 def _has(view: View, table: str) -> bool:
@@ -38,17 +41,5 @@ def _has(view: View, table: str) -> bool:
     return any(run in view.drawn for run in view.table(table)["run"].unique().to_pylist())
 
 
-def render(name: str, plot: Plot) -> dict[str, bytes]:
-    """A figure's files: an SVG and a PNG of each page, and one PDF of them all."""
-    files, whole = {}, io.BytesIO()
-    with styled(), PdfPages(whole, metadata={"CreationDate": None}) as pdf:
-        for page, figure in plot.named(name).items():
-            if layout := figure.get_layout_engine():
-                layout.execute(figure)  # once, rather than before each format
-                figure.set_layout_engine(None)
-            pdf.savefig(figure)
-            for ending, metadata in _METADATA.items():
-                content = io.BytesIO()
-                figure.savefig(content, format=ending, metadata=metadata)
-                files[f"{page}.{ending}"] = content.getvalue()
-    return files | {f"{name}.pdf": whole.getvalue()}
+def saving(name: str, plot: Plot) -> Saving:
+    return Saving(name, plot.named(name), _METADATA)

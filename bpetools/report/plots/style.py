@@ -3,10 +3,8 @@
 import functools
 import math
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-import matplotlib as mpl
 from matplotlib import font_manager, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -16,40 +14,15 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
 from bpetools.report import palette
+from bpetools.report.theme import FONT, LEGEND, compact
 from bpetools.report.view import Row, View
 from bpetools.report.wrapping import wrap
 from bpetools.tokenizer.display import printable
 
 WIDTH, HEIGHT = 7.0, 9.5  # inches: the most that a page of a paper takes
 SMALLEST = 7  # points
-FONT = "DejaVu Sans"  # it comes with matplotlib
 
 _MARKERS = "os^DvPX<"
-_LEGEND = 8  # points
-_SETTINGS = {
-    "font.sans-serif": [FONT, "Verdana", "Arial"],
-    "font.size": 8,
-    "text.hinting": "no_hinting",  # so that one layout suits every format
-    "axes.titlesize": 8.5,
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#777777",
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#ebebeb",
-    "xtick.labelsize": 7.5,
-    "ytick.labelsize": 7.5,
-    "legend.frameon": False,
-    "legend.fontsize": _LEGEND,
-    "legend.title_fontsize": _LEGEND,
-    "figure.labelsize": 8,
-    "savefig.dpi": 150,
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "svg.fonttype": "none",
-    "svg.hashsalt": "bpetools",
-}
 
 
 Keys = Sequence[tuple[Artist, str]]  # of a legend
@@ -61,13 +34,6 @@ class Plot(NamedTuple):
 
     def named(self, name: str) -> dict[str, Figure]:
         return {name + f"_{at}" * (at > 1): page for at, page in enumerate(self.pages, 1)}
-
-
-def styled() -> AbstractContextManager[None]:
-    """matplotlib's defaults and our settings, whatever the user's are, which return afterwards."""
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
-    settings: Any = defaults | _SETTINGS
-    return mpl.rc_context(settings)
 
 
 @functools.cache
@@ -83,7 +49,7 @@ def inches(text: str, size: float) -> float:
     return float(text_to_path.get_text_width_height_descent(text, font, False)[0]) / 72
 
 
-def literal(text: str, room: float = 5.5, size: float = _LEGEND, lines: int = 1) -> str:
+def literal(text: str, room: float = 5.5, size: float = LEGEND, lines: int = 1) -> str:
     """A user's text as a label: no mathematics, no missing glyph, at most `room` inches wide."""
     shown = "".join(one if ord(one) in _drawable() else ascii(one)[1:-1] for one in printable(text))
     while len(parts := wrap(shown, room, lambda one: inches(one, size))) > lines and len(shown) > 3:
@@ -104,13 +70,6 @@ def cell(axes: Axes, x: int, y: int, text: str, dark: bool) -> None:
     """A number on a coloured map."""
     font = {"color": "white" if dark else "black", "size": SMALLEST}
     axes.text(x, y, text, font, ha="center", va="center_baseline", in_layout=False)
-
-
-def compact(value: float, _position: object = None) -> str:
-    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return f"{value / size:.6g}{suffix}"
-    return f"{value:.4g}"
 
 
 def count_axis(axis: Axis, ticks: int = 4) -> None:
@@ -172,7 +131,7 @@ def run_keys(view: View) -> Keys:
 
 
 def _legend_rows(keys: Keys, width: float) -> int:
-    entry = 0.55 + max(inches(label, _LEGEND) for _, label in keys)
+    entry = 0.55 + max(inches(label, LEGEND) for _, label in keys)
     return math.ceil(len(keys) / max(int(width / entry), 1))
 
 

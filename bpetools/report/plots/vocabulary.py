@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import PowerNorm
 
 from bpetools.report.plots import style
+from bpetools.report.theme import compact
 from bpetools.report.view import Row, View
 from bpetools.text.quantities import written_bytes
 
@@ -60,7 +61,7 @@ def ownership(view: View) -> style.Plot:
         for (y, x), value in np.ndenumerate(values):
             text = "" if np.isnan(value) else f"{value:.{int(0 < value < 9.95)}f}"
             style.cell(axes, x, y, text, value > 40)
-        sizes = [style.compact(float(f"{row['vocab_size']:.3g}")) for row in rows]
+        sizes = [compact(float(f"{row['vocab_size']:.3g}")) for row in rows]
         axes.set_xticks(
             range(len(rows)), sizes, rotation=90 * (sum(widths) > 12), size=style.SMALLEST
         )

@@ -1,6 +1,7 @@
 """Running tasks on this process's threads, or on an executor's workers."""
 
 import contextlib
+import functools
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,8 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_comp
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from bpetools import progress
 from bpetools.errors import BpeToolsError
@@ -59,7 +62,9 @@ class Runner:
                 advance(1)
                 return result
 
-            return spread(work, items, at_once)
+            # Between calls, BLAS's own threads would spin on the cores that ours need.
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                return spread(work, items, at_once)
 
     def _on_executor(
         self,
@@ -84,6 +89,11 @@ class Runner:
             for future in futures:
                 future.cancel()
         return [future.result() for future in futures]
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def _as_worker(

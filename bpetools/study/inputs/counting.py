@@ -1,7 +1,7 @@
 """Counting sources once: shard by shard, added up as a tree, and kept in the cache."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,11 +20,14 @@ from bpetools.study.inputs import sources
 from bpetools.study.inputs.sources import Input, Reader
 from bpetools.text import Batch, remove, shown
 
+Watch = Callable[[WorkCache, Reader], Iterator[Batch]]  # reads a shard, and looks at it meanwhile
+
 
 class Request(NamedTuple):
     source: Input
     pretokenizer: Pretokenizer
     sample: Sample | None = None
+    watch: Watch | None = None
 
     @property
     def key(self) -> str:
@@ -56,6 +59,7 @@ class _Task(NamedTuple):
     saved: tuple[str, Any] | None = None  # a path, and its stamp
     parts: Sequence[Counts] = ()
     sampled: bool = False
+    watch: Watch | None = None
 
 
 def _path(cache: WorkCache, key: str) -> str:
@@ -84,45 +88,48 @@ def _make(context: TaskContext, task: _Task) -> Counts:
     path, weighted = _path(context.cache, task.key), [part.table for part in task.parts]
     notices = [notice for part in task.parts for notice in part.notices]
     if task.parts:
-        add_tallies([part.path(context.cache) for part in task.parts], path, task.pretokenizer)
+        paths = [part.path(context.cache) for part in task.parts]
+        written = add_tallies(paths, path, task.pretokenizer, context.threads)
     elif task.saved:
-        _copy_saved(task.saved[0], path, task.pretokenizer)
+        written = _copy_saved(task.saved[0], path, task.pretokenizer, context.threads)
         sources.check_unchanged(*task.saved)
     else:
         with holding() as held:
-            batches = _stream(task, weighted)
-            count_to_tally(batches, path, task.pretokenizer, context.memory_limit, context.threads)
+            batches = _stream(context.cache, task, weighted)
+            written = count_to_tally(
+                batches, path, task.pretokenizer, context.memory_limit, context.threads
+            )
         # The same content may come back under another path, so a file is known by its number.
         numbers = {shown(reader.where): reader.file for reader in task.readers}
         notices = [[numbers.get(where), *rest] for where, *rest in dict.fromkeys(held)]
-    sizes = [(len(group.weights), group.size) for group in store.read_groups(path)]
-    words, size = map(sum, zip(*sizes, strict=True))
     skipped = store.settings_of(path, task.pretokenizer).skipped
     table = bool(task.saved) or (any(weighted) and not task.sampled)
-    counts = Counts(task.key, text.fingerprint(path), words, size, skipped, table, notices)
+    counts = Counts(task.key, text.fingerprint(path), *written, skipped, table, notices)
     context.cache.put(f"counts/{task.key}.done", {"counts": json.dumps(counts).encode()})
     return counts
 
 
-def _stream(task: _Task, weighted: list[bool]) -> Iterator[Batch]:
+def _stream(cache: WorkCache, task: _Task, weighted: list[bool]) -> Iterator[Batch]:
     """The task's text, noting in `weighted` when some of it is a table of counts."""
     for reader in task.readers:
         with progress.task("Counting bytes", None) as advance:
-            for batch in splittable(task.pretokenizer, reader.read(), reader.where):
+            batches = task.watch(cache, reader) if task.watch else reader.read()
+            for batch in splittable(task.pretokenizer, batches, reader.where):
                 if batch.weights is not None:
                     weighted[:] = [True]
                 advance(len(batch.data))
                 yield batch
 
 
-def _copy_saved(saved: str, path: str, pretokenizer: Pretokenizer) -> None:
+def _copy_saved(
+    saved: str, path: str, pretokenizer: Pretokenizer, threads: int | None
+) -> store.Written:
     settings = store.settings_of(saved, pretokenizer)
     if settings.scale != 1:
         raise BpeToolsError(f"{saved}: these are a mix's scaled counts; name its sources instead")
     if is_tally(saved):
-        add_tallies([saved], path, pretokenizer)
-    else:
-        write_tally(path, join_words(list(store.read_groups(saved))), settings)
+        return add_tallies([saved], path, pretokenizer, threads)
+    return write_tally(path, join_words(list(store.read_groups(saved))), settings)
 
 
 def _first_tasks(request: Request) -> list[_Task]:
@@ -140,7 +147,8 @@ def _first_tasks(request: Request) -> list[_Task]:
         groups[-1].append(reader)
         room -= reader.size
     tasks = [
-        _Task(key_of(key, [one.identity for one in group]), splitter, group) for group in groups
+        _Task(key_of(key, [one.identity for one in group]), splitter, group, watch=request.watch)
+        for group in groups
     ]
     for at, path in enumerate(source.saved):
         tasks.append(_Task(key_of(key, at), splitter, saved=(path, source.stamps[path])))

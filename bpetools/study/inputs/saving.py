@@ -1,6 +1,6 @@
 """Counting files into one Parquet file of word counts, without ever holding all the words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ from bpetools.corpus.batches import name_of
 from bpetools.corpus.corpus import Corpus, load_counts
 from bpetools.corpus.settings import alphabet_of, splitting_like
 from bpetools.corpus.tally import check_fits
-from bpetools.corpus.words import Words
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, warn_skipped
@@ -20,6 +19,7 @@ from bpetools.study.inputs.counting import Request, count_all
 from bpetools.study.inputs.sources import file_inputs
 from bpetools.temporary import temporary_folder
 from bpetools.text import ReadOptions, is_pipe
+from bpetools.threads import ahead
 
 
 class Counted(NamedTuple):
@@ -72,20 +72,15 @@ def _save(
     run_options: RunOptions,
     out: PathLike,
 ) -> Counted:
-    prune, kept = store.Pruner(store.Saved(splitter), min_count), [0, 0]
+    prune = store.Pruner(store.Saved(splitter), min_count)
     with run_options.open(splitter.plugins) as runner:
         request = Request(file_inputs(runner, {"text": (files, options)})["text"], splitter)
         tally = count_all(runner, [request])[request.key].path(runner.context.cache)
         prune.saved = store.settings_of(tally, splitter)
-
-        def groups() -> Iterator[Words]:
-            for words in map(prune, store.read_groups(tally)):
-                kept[:] = kept[0] + len(words.weights), kept[1] + words.size
-                yield words
-
-        store.write_counts(out, groups(), lambda: prune.saved)
+        groups = ahead(map(prune, store.read_groups(tally)), run_options.threads)
+        written = store.write_counts(out, groups, lambda: prune.saved)
     warn_skipped(name_of(files), prune.saved.skipped)
-    return Counted(kept[0], kept[1], *prune.saved.dropped, prune.saved.skipped)
+    return Counted(*written, *prune.saved.dropped, prune.saved.skipped)
 
 
 def corpus_within(

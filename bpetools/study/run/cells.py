@@ -122,13 +122,18 @@ def load_mix(context: TaskContext, cell: Cell) -> tuple[Corpus, list[Row]]:
 
 
 def count_sources(
-    context: TaskContext, tallies: Mapping[str, Counts], tokenizer: Tokenizer
+    context: TaskContext,
+    tallies: Mapping[str, Counts],
+    loaded: Mapping[str, Corpus],
+    tokenizer: Tokenizer,
 ) -> SourceCounts | None:
-    """A few of the words at a time, so that they need not fit in memory."""
+    """Unless a source is `loaded` whole, a few words at a time, which need not fit in memory."""
     counts = np.zeros((len(tallies), tokenizer.vocab_size), np.int64)
-    for row, tally in zip(counts, tallies.values(), strict=True):
-        together = max(GROUPS * _WORDS_AT_ONCE // tally.words, 1)
-        for words in read_groups(tally.path(context.cache), together):
+    for row, (name, tally) in zip(counts, tallies.items(), strict=True):
+        groups = read_groups(
+            tally.path(context.cache), max(GROUPS * _WORDS_AT_ONCE // tally.words, 1)
+        )
+        for words in [loaded[name].words] if name in loaded else groups:
             row += tokenizer.count_words(words)
     sizes = np.array([tally.size for tally in tallies.values()])
     return SourceCounts(list(tallies), sizes, counts) if tallies else None
@@ -171,7 +176,12 @@ def run_cell(context: TaskContext, cell: Cell) -> Files:
             )
             scores.score(
                 {size: largest.truncate(size) for size in sizes[:-1]} | {sizes[-1]: largest},
-                functools.partial(count_sources, context, cell.tallies[mix.splitting]),
+                functools.partial(
+                    count_sources,
+                    context,
+                    cell.tallies[mix.splitting],
+                    mix.sources if whole else {},
+                ),
                 trained,
             )
         for metric in missing:
@@ -191,7 +201,9 @@ class BaselineTask(NamedTuple):
 def run_baseline(context: TaskContext, task: BaselineTask) -> Files:
     metrics, size = list(map(Metric.named, task.metrics)), task.tokenizer.vocab_size
     scores = Scores(metrics, stored_evaluation(context.cache, task.evaluation), task.name)
-    scores.score({size: task.tokenizer}, functools.partial(count_sources, context, task.tallies))
+    scores.score(
+        {size: task.tokenizer}, functools.partial(count_sources, context, task.tallies, {})
+    )
     files = {f"{size}.json": model.encode()} if (model := task.tokenizer.to_json()) else {}
     return files | {name: data for one in metrics for name, data in _file_of(scores, one).items()}
 

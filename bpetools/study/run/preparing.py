@@ -15,6 +15,7 @@ from bpetools.study.config.plan import Run, mixes_of
 from bpetools.study.config.sections import Config, Mix
 from bpetools.study.execution.cache import key_of
 from bpetools.study.execution.runner import Runner
+from bpetools.study.guards.overlap import Surveyor
 from bpetools.study.inputs.counting import Counts, Request, count_all
 from bpetools.study.inputs.sources import Input
 from bpetools.study.run.cells import Cell, MixSource
@@ -53,6 +54,7 @@ class Tallied(NamedTuple):
     cells: list[Cell]
     used: dict[str, Counts]  # of each source that some run trains on
     baselines: dict[str, dict[str, Counts]]  # of the sources, as each baseline splits them
+    watched: dict[str, Request]  # the counting that also looked for evaluation lines
 
 
 def prepare_cells(
@@ -66,7 +68,15 @@ def prepare_cells(
 ) -> Tallied:
     mixes, metrics = mixes_of(config), config.evaluate.chosen_metrics
     used = [(run, inputs[name]) for run in runs for name in members(mixes[run.mix], list(inputs))]
-    counts = count_all(runner, [Request(one, way) for run, one in used for way in run.splittings])
+    watched = {}
+    if config.evaluate.check_overlap and evaluation.named():
+        watched = {
+            one.name: Request(one, run.pretokenizer, watch=Surveyor(one.key, stored).watch)
+            for run, one in used
+            if not config.sources[one.name].wordfreq
+        }
+    requests = [Request(one, way) for run, one in used for way in run.splittings]
+    counts = count_all(runner, [*requests, *watched.values()])  # of two alike, the later is made
     wholes = {one.name: counts[Request(one, run.pretokenizer).key] for run, one in used}
     drafts = [drafts_of(run, mixes[run.mix], inputs, counts, evaluation) for run in runs]
     samples = [one for some in drafts for draft in some.values() for one in draft.requests]
@@ -82,7 +92,7 @@ def prepare_cells(
         name: tallies(one.splitting.without_special()) if one.splitting else {}
         for name, one in baselines.items()
     }
-    return Tallied(cells, wholes, theirs)
+    return Tallied(cells, wholes, theirs, watched)
 
 
 def _tallies(

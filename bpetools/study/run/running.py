@@ -130,7 +130,7 @@ def _compute(
         evaluation = gather(study, texts, *sets)
         stored = store_evaluation(runner.context.cache, evaluation)
         marks["read"] = time.perf_counter()
-        cells, counts, tallies = prepare_cells(
+        cells, counts, tallies, watched = prepare_cells(
             runner, runs, baselines, config, sources, evaluation, stored
         )
     with holding():
@@ -157,9 +157,8 @@ def _compute(
         sizes = {name: one.size for name, one in cell.sources.items()}
         found += guards.in_budget(cell.run.mix, cell.budget, shares, sizes)
     found += guards.in_baselines(baselines, evaluation)
-    if config.evaluate.check_overlap and evaluation.named():
-        running = {name: sources[name] for name in counts if not config.sources[name].wordfreq}
-        surveys = survey_sources(runner, running, stored)
+    if watched:
+        surveys = survey_sources(runner, watched, stored)
         found += guards.in_surveys(surveys, evaluation, runs, suspects)
     if study.parallel:
         found += guards.in_names(config.sources, study.parallel.lines)

@@ -133,7 +133,7 @@ def _warn(run: Run, drafts: Mapping[str, Draft], whole: Mapping[str, Counts]) ->
 
 
 def _drawn(run: Run, draft: Draft, whole: Counts, cache: WorkCache) -> Iterator[Batch]:
-    source, splitting, by_document = draft.requests[0]
+    source, splitting, by_document, _ = draft.requests[0]
     if by_document:
         yield from sample_documents(source.documents, *by_document)
     corpus = draft.draw and load_counts(

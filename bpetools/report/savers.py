@@ -1,0 +1,84 @@
+"""Saving figures on all cores.
+
+matplotlib holds the interpreter lock, so the other cores need processes. They are started afresh:
+a fork is unsafe beside threads, and `multiprocessing` would run the user's script again.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from bpetools.report.saving import Saving
+
+_SERVE = "from bpetools.report.saving import serve; serve()"
+
+FigureFiles = dict[str, bytes]
+
+
+class Savers:
+    """Helpers take figures from the first on, and this process from the last back.
+
+    A figure that a helper fails on, or warns about, is saved here, where the user hears why.
+    """
+
+    def __init__(self, helpers: int) -> None:
+        self.processes: list[subprocess.Popen[bytes]] = []
+        with contextlib.suppress(OSError):
+            while len(self.processes) < helpers and sys.executable:
+                self.processes.append(_helper())
+        self.idle = queue.SimpleQueue[subprocess.Popen[bytes]]()
+        for process in self.processes:
+            self.idle.put(process)
+        self.pool = ThreadPoolExecutor(max(len(self.processes), 1))
+        self.jobs: list[tuple[Saving, Future[FigureFiles | None] | None]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes:
+            process.kill()
+        self.pool.shutdown(cancel_futures=True)
+        for process in self.processes:
+            with contextlib.suppress(OSError), process:  # which closes its pipes and waits
+                pass
+
+    def add(self, job: "Saving") -> None:
+        asked = self.pool.submit(self._ask, pickle.dumps(job)) if self.processes else None
+        self.jobs.append((job, asked))
+
+    def files(self) -> FigureFiles:
+        ours = [job.files() if not one or one.cancel() else None for job, one in self.jobs[::-1]]
+        files: FigureFiles = {}
+        for (job, asked), made in zip(self.jobs, reversed(ours), strict=True):
+            files |= made or (asked and asked.result()) or job.files()
+        return files
+
+    def _ask(self, job: bytes) -> FigureFiles | None:
+        process = self.idle.get()
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(job)
+            process.stdin.flush()
+            return dict(pickle.load(process.stdout))
+        except (OSError, EOFError, pickle.UnpicklingError):
+            process.kill()
+            return None
+        finally:
+            self.idle.put(process)
+
+
+def _helper() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-W", "error::UserWarning", "-c", _SERVE],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+    )

@@ -1,0 +1,44 @@
+"""Figures to files, in this process or in one that `savers.py` starts."""
+
+import contextlib
+import gc
+import io
+import pickle
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+
+from bpetools.report.theme import styled
+
+
+class Saving(NamedTuple):
+    name: str
+    pages: Mapping[str, Figure]  # by the names of their files
+    formats: Mapping[str, dict[str, Any]]  # of each page, by ending, with its metadata
+
+    def files(self) -> dict[str, bytes]:
+        """Each page in each format, and one PDF of them all."""
+        files, whole = {}, io.BytesIO()
+        with styled(), PdfPages(whole, metadata={"CreationDate": None}) as pdf:
+            for page, figure in self.pages.items():
+                if layout := figure.get_layout_engine():
+                    layout.execute(figure)  # once, rather than before each format
+                    figure.set_layout_engine(None)
+                pdf.savefig(figure)
+                for ending, metadata in self.formats.items():
+                    content = io.BytesIO()
+                    figure.savefig(content, format=ending, metadata=metadata)
+                    files[f"{page}.{ending}"] = content.getvalue()
+        return files | {f"{self.name}.pdf": whole.getvalue()}
+
+
+def serve() -> None:
+    """Answer each pickled `Saving` on standard input with its files, until the input ends."""
+    gc.set_threshold(200_000)
+    with contextlib.suppress(EOFError):
+        while True:
+            pickle.dump(pickle.load(sys.stdin.buffer).files(), sys.stdout.buffer)
+            sys.stdout.buffer.flush()
