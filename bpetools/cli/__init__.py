@@ -35,7 +35,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Plug-ins are loaded first, as they may add flags; only the chosen command adds its own."""
+    """Plug-ins are loaded first, as they may add flags; only the chosen command is imported."""
     early = _Parser(prog="bpetools", add_help=False, allow_abbrev=False)
     about = "a Python file that registers metrics, algorithms or pre-tokenizers; repeat for more"
     early.add_argument("--plugin", action="append", default=[], metavar="FILE", help=about)
@@ -46,7 +46,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="bpetools", description=about, parents=[early])
     parser.add_argument("--version", action="version", version=f"bpetools {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name in COMMANDS:
+    for name in [name for name in COMMANDS if name in rest[:1]] or COMMANDS:
         module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
         about = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(

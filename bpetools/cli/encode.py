@@ -51,7 +51,7 @@ class _Budget:
         self.documents = 0
 
     def watch(self, batches: "Iterator[Batch]") -> "Iterator[Batch]":
-        from bpetools.metrics.evaluation import count_characters
+        from bpetools.text.batch import count_characters
 
         skipped = 0
         for batch in batches:

@@ -5,7 +5,6 @@ with ranks, only one pair can ever make a given token, so that is a list of merg
 where no token could span, which changes no ID and lets words be cached and counted.
 """
 
-import re
 import struct
 from collections import Counter
 from dataclasses import replace
@@ -36,22 +35,12 @@ _NEEDED = {  # each option's message and field, its default, and the value that 
     "escape_whitespaces": (_NORMALIZER, 5, True, True),
 }
 _MALFORMED = BpeToolsError, AttributeError, IndexError, TypeError, ValueError, struct.error
-_FIRST_PIECE = re.compile(rb"\n[\x02-\x7f]\n[\x01-\x7f].{1,127}?\x15", re.DOTALL)
 
 
 class Piece(NamedTuple):
     text: str  # with spaces as they are
     score: float
     kind: int
-
-
-def is_sentencepiece(data: bytes) -> bool:
-    """Whether a file starts as that protocol buffer does: with a piece's text and its score."""
-    return bool(_FIRST_PIECE.match(data))
-
-
-def claims(file: Stored) -> bool:
-    return is_sentencepiece(file.data)
 
 
 def read(file: Stored, given: Given) -> Model:

@@ -14,6 +14,7 @@ from bpetools.text.options import DEFAULTS
 from bpetools.text.storage.stream import Stream
 from bpetools.text.storage.web import is_web
 
+_FIRST_PIECE = re.compile(rb"\n[\x02-\x7f]\n[\x01-\x7f].{1,127}?\x15", re.DOTALL)
 _JSON_START = re.compile(r'\s*\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
 
 Lookup = Callable[[str], "Stored | None"]
@@ -79,6 +80,11 @@ class Stored:
         if text.startswith("version https://git-lfs"):
             raise BpeToolsError(f"{self.name}: a Git LFS pointer, not the file: run git lfs pull")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    @property
+    def is_sentencepiece(self) -> bool:
+        """Whether it starts as that protocol buffer does: with a piece's text and its score."""
+        return bool(_FIRST_PIECE.match(self.data))
 
     @cached_property
     def is_json(self) -> bool:

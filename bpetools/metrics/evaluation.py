@@ -13,6 +13,7 @@ from bpetools.metrics.lexing import Lexemes, lex
 from bpetools.pretokenize.scripts import unspaced_share
 from bpetools.pretokenize.unicode import as_text
 from bpetools.text import Batch, line_feeds, match_sources, one_batch
+from bpetools.text.batch import count_characters
 from bpetools.text.morphemes import Morphemes
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
@@ -131,7 +132,3 @@ class Evaluation:
         reference = self.languages[self.comparison.reference].size
         matched = self.source_languages.items()
         return {source: self.languages[language].size / reference for source, language in matched}
-
-
-def count_characters(data: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) & 0xC0 != 0x80))

@@ -8,17 +8,20 @@ other regex or a plug-in, none is known to be safe.
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bpetools import limits
 from bpetools.errors import BpeToolsError
-from bpetools.pretokenize.compiling import Compiled, compiled
 from bpetools.pretokenize.patterns import PATTERNS
-from bpetools.pretokenize.pretokenizer import Pretokenizer, is_name
+from bpetools.pretokenize.pretokenizer import Pretokenizer, is_name, program_of
 from bpetools.pretokenize.unicode import WHITE_SPACE, as_bytes, as_text, category, normalize
 from bpetools.text import Batch, batch_of
 from bpetools.text import batch as batching
+
+if TYPE_CHECKING:
+    from bpetools.pretokenize.compiling import Compiled
 
 _SEARCH = 1024  # bytes at the end of a block in which to look for a place
 _COMPOSING = re.compile(
@@ -60,7 +63,7 @@ def last_cut(pretokenizer: Pretokenizer, data: bytes) -> int:
     kinds = {PATTERNS[name].cuts for name in pretokenizer.patterns if name in PATTERNS}
     others = [name for name in pretokenizer.patterns if name not in PATTERNS]
     regexes = [
-        one for name in others if not is_name(name) and not isinstance(one := compiled(name), str)
+        one for name in others if not is_name(name) and not isinstance(one := program_of(name), str)
     ]
     if None in kinds or len(regexes) < len(others) or pretokenizer.patterns[-1] == "deepseek-cjk":
         return 0
@@ -81,7 +84,9 @@ def last_cut(pretokenizer: Pretokenizer, data: bytes) -> int:
     return 0
 
 
-def _regex_separates(regex: Compiled, before: str, after: str, pretokenizer: Pretokenizer) -> bool:
+def _regex_separates(
+    regex: "Compiled", before: str, after: str, pretokenizer: Pretokenizer
+) -> bool:
     """Only at the end of a word, where no digit policy or normalizer looks across either."""
     stable = not pretokenizer.normalizers or (
         after in " \n"

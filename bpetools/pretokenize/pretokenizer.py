@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from bpetools.kernels.machine import padded
 from bpetools.kernels.scanners import split
 from bpetools.notices import warn
 from bpetools.pretokenize.added import PLAIN, AddedToken, Finder
-from bpetools.pretokenize.compiling import compiled
-from bpetools.pretokenize.custom import compile_pattern, split_by_regex
 from bpetools.pretokenize.functions import SplitFunction
 from bpetools.pretokenize.normalizing import normal_batch, normal_text
 from bpetools.pretokenize.patterns import (
@@ -28,6 +26,9 @@ from bpetools.pretokenize.patterns import (
 )
 from bpetools.pretokenize.unicode import NORMALIZERS
 from bpetools.text import Batch, batch_of, utf8
+
+if TYPE_CHECKING:
+    from bpetools.pretokenize.compiling import Compiled
 
 NO_TABLE = np.zeros(0, np.uint8)
 
@@ -63,8 +64,17 @@ def pattern_named(pattern: str) -> str:
     for name, known in PATTERNS.items():
         if pattern == known.regex:
             return name
+    from bpetools.pretokenize.custom import compile_pattern
+
     compile_pattern(pattern)
     return pattern
+
+
+def program_of(regex: str) -> "Compiled | str":
+    """A custom pattern as a kernel runs it, or why none can."""
+    from bpetools.pretokenize.compiling import compiled
+
+    return compiled(regex)
 
 
 def normalizers_named(normalizer: str | None) -> tuple[str, ...]:
@@ -128,7 +138,7 @@ class Pretokenizer:
 
     def warn_if_slow(self) -> None:
         for pattern in self.patterns:
-            if not is_name(pattern) and isinstance(reason := compiled(pattern), str):
+            if not is_name(pattern) and isinstance(reason := program_of(pattern), str):
                 message = f"the custom regex {pattern!r} takes the slower general path: {reason}"
                 warnings.warn(message, BpeToolsWarning, stacklevel=2)
 
@@ -228,6 +238,8 @@ class Pretokenizer:
             elif is_name(pattern):
                 bounds = SplitFunction.named(pattern).split(text, bounds, policy is not None)
             else:
+                from bpetools.pretokenize.custom import split_by_regex
+
                 bounds = split_by_regex(pattern, text, bounds, policy is not None)
         if added is not None:
             added = added._replace(pieces=bounds.searchsorted(segments[added.pieces]))

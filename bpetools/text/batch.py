@@ -51,6 +51,10 @@ def batch_of(documents: Sequence[bytes]) -> Batch:
     return Batch(b"".join(documents), offsets)
 
 
+def count_characters(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) & 0xC0 != 0x80))
+
+
 def line_feeds(data: bytes | np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
 

@@ -29,11 +29,8 @@ _EARLY_SLOTS, _EARLY_BYTES = 1 << 19, 1 << 27
 class Encoder:
     """Holds a word cache, so only one thread may use it at a time."""
 
-    def __init__(
-        self, segmenter: Segmenter, tables: Any, pattern: Pattern | None, distinct: bool = False
-    ) -> None:
-        """For words that are all `distinct`, the cache stays as small as it starts."""
-        self.segmenter, self.tables, self.distinct, self.encoded = segmenter, tables, distinct, 0
+    def __init__(self, segmenter: Segmenter, tables: Any, pattern: Pattern | None) -> None:
+        self.segmenter, self.tables, self.encoded = segmenter, tables, 0
         self._start_afresh()
         self.bounds, self.ends = np.zeros((2, SHORT_TEXT + 1), np.int32)
         self.segment = np.zeros(2, np.int32)
@@ -114,7 +111,7 @@ class Encoder:
         table, spill, found = self.cache
         most = CACHE_SLOTS if self.encoded > _EARLY_BYTES else min(CACHE_SLOTS, _EARLY_SLOTS)
         if (
-            ((self.distinct or len(table.slots) >= most * words.SLOT) and words.is_full(table))
+            (len(table.slots) >= most * words.SLOT and words.is_full(table))
             or table.used[words.SPELLED] > CACHE_SPELLINGS // 2
             or spill[0] > CACHE_SPILL // 2
         ):

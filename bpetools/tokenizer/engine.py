@@ -16,7 +16,7 @@ from bpetools.text import Batch, batch_of
 from bpetools.threads import share, spread, thread_count
 from bpetools.tokenizer.encoded import Collector, EncodedBatch, Part
 from bpetools.tokenizer.encoder import SHORT_TEXT, Encoder
-from bpetools.tokenizer.segmenters import SEGMENTERS
+from bpetools.tokenizer.segmenters import BY_MERGES, Segmenter
 
 
 class Dropout(NamedTuple):
@@ -30,7 +30,7 @@ class Engine:
     """Shares one model's tables among threads, and lends each an encoder with its cache."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.segmenter = model, SEGMENTERS[model.segmenter]
+        self.model, self.segmenter = model, _segmenter(model.segmenter)
         self.tables = self.segmenter.tables(model)
         self.pattern = None if model.dropped_bytes else model.pretokenizer.sole_pattern
         self.idle: list[Encoder] = []  # a list's pop and append are atomic
@@ -129,6 +129,14 @@ class Engine:
         lacking = self.model.dropped_bytes
         data = pieces.text[: pieces.bounds[-1]].tobytes() if lacking else b""
         return bytes(byte for byte in lacking if byte in data)
+
+
+def _segmenter(name: str) -> Segmenter:
+    if name == "merges":
+        return BY_MERGES
+    from bpetools.tokenizer.other_segmenters import SEGMENTERS
+
+    return SEGMENTERS[name]
 
 
 def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[tuple[int, int], Batch]]:

@@ -1,17 +1,17 @@
 """Tokenizers from other people's files, or our own."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike
-from bpetools.formats import FORMATS, hf, read_model
+from bpetools.formats import FORMATS, read_model
 from bpetools.formats.finding import main_file
-from bpetools.formats.libraries import HuggingFace, SentencePiece
-from bpetools.formats.sentencepiece import is_sentencepiece
 from bpetools.formats.stored import Given, Stored, Unsupported, about
-from bpetools.tokenizer.foreign import ForeignTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from bpetools.tokenizer.foreign import ForeignTokenizer
 
 _STILL_COMPARED = "; bpetools compare and inspect can still run it through its own library"
 
@@ -41,12 +41,12 @@ def load(
     try:
         return Tokenizer(read_model(file, Given(pretokenizer, special_tokens), format))
     except Unsupported as error:
-        if is_sentencepiece(file.data) or hf.claims(file):
+        if file.is_sentencepiece or _is_hf(file):
             raise Unsupported(f"{error}{_STILL_COMPARED}") from error
         raise
 
 
-def load_any(path: PathLike, *, pretokenizer: str | None = None) -> Tokenizer | ForeignTokenizer:
+def load_any(path: PathLike, *, pretokenizer: str | None = None) -> "Tokenizer | ForeignTokenizer":
     """As `load` for byte-level BPE and our own models. Any other kind is run by its own library.
 
     >>> tokenizer.save("model.json")
@@ -54,35 +54,46 @@ def load_any(path: PathLike, *, pretokenizer: str | None = None) -> Tokenizer | 
     <Tokenizer: 258 tokens, 2 merges, cl100k-marks, digits pattern>
     """
     file = main_file(path, None)
-    if is_sentencepiece(file.data) or (hf.claims(file) and _kind(file) != "BPE"):
+    if file.is_sentencepiece or (_is_hf(file) and _kind(file) != "BPE"):
         return _foreign(file, pretokenizer)
     return _best(file, pretokenizer)
 
 
-def load_best(path: PathLike, pretokenizer: str | None = None) -> Tokenizer | ForeignTokenizer:
+def load_best(path: PathLike, pretokenizer: str | None = None) -> "Tokenizer | ForeignTokenizer":
     """On our kernels, where it gets every metric, unless they do not implement it."""
     return _best(main_file(path, None), pretokenizer)
 
 
+def _is_hf(file: Stored) -> bool:
+    from bpetools.formats import hf
+
+    return hf.claims(file)
+
+
 def _kind(file: Stored) -> str:
+    from bpetools.formats import hf
+
     with about(file.name):
         return hf.model_kind(file.document["model"])
 
 
-def _best(file: Stored, pretokenizer: str | None) -> Tokenizer | ForeignTokenizer:
+def _best(file: Stored, pretokenizer: str | None) -> "Tokenizer | ForeignTokenizer":
     try:
         return Tokenizer(read_model(file, Given(pretokenizer), None))
     except Unsupported:
-        if not is_sentencepiece(file.data) and not hf.claims(file):
+        if not file.is_sentencepiece and not _is_hf(file):
             raise
     return _foreign(file, pretokenizer)
 
 
-def _foreign(file: Stored, pretokenizer: str | None) -> ForeignTokenizer:
+def _foreign(file: Stored, pretokenizer: str | None) -> "ForeignTokenizer":
+    from bpetools.formats.libraries import HuggingFace, SentencePiece
+    from bpetools.tokenizer.foreign import ForeignTokenizer
+
     with about(file.name):
         if pretokenizer is not None:
             raise BpeToolsError("it holds its own pre-tokenizer, so give none")
-        binary = is_sentencepiece(file.data)
+        binary = file.is_sentencepiece
         return ForeignTokenizer(SentencePiece(file.data) if binary else HuggingFace(file.text))
 
 

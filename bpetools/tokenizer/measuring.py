@@ -15,7 +15,6 @@ from bpetools.pretokenize.cutting import splittable
 from bpetools.pretokenize.pretokenizer import Pieces, Pretokenizer
 from bpetools.text import Batch, batches, line_feeds
 from bpetools.tokenizer.encoded import EncodedBatch
-from bpetools.tokenizer.encoder import Encoder
 from bpetools.tokenizer.engine import Engine
 from bpetools.tokenizer.protocol import Usage
 
@@ -103,9 +102,9 @@ def check_sources(sources: Mapping[str, Corpus], splitting: Pretokenizer) -> Non
 
 def encoded_words(engine: Engine, words: Words) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For some words at a time, their tokens end to end, and how many each has."""
-    encoder = Encoder(engine.segmenter, engine.tables, None, distinct=True)
     for first in range(0, len(words.bounds) - 1, _WORDS_AT_ONCE):
-        ids, ends = encoder.encode(words.text, words.bounds[first : first + _WORDS_AT_ONCE + 1])
+        with engine.encoder() as encoder:
+            ids, ends = encoder.encode(words.text, words.bounds[first : first + _WORDS_AT_ONCE + 1])
         yield ids, np.diff(ends)
 
 

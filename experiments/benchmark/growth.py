@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from experiments.benchmark.process import Finished, run_python
+from experiments.benchmark.process import Finished, importing_from, run_python
 
 _LONG_WORD = """
 import sys, time, bpetools
@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="uncompressed UTF-8 text")
     parser.add_argument("--gigabytes", type=float, default=5, help="of generated text to count")
     parser.add_argument("--cap", type=float, default=2, help="on memory while counting it, in GB")
+    parser.add_argument("--earlier", type=Path, metavar="DIR", help="another version's checkout")
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -85,16 +86,12 @@ def main() -> None:
         run_python("-c", _GROWING_TEXT, text, int(args.gigabytes * 1e9), threads=1)
         cap = int(args.cap * 1e9)
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))  # which the next process inherits
-        done = bpetools(
-            "count",
-            text,
-            "--out",
-            folder / "counts.parquet",
-            "--memory-limit",
-            cap,
-            XDG_CACHE_HOME=name,
-        )
-        show(f"count {args.gigabytes:g} GB under a cap of {args.cap:g} GB", done)
+        for checkout in [None, *([args.earlier] if args.earlier else [])]:
+            settings = {"XDG_CACHE_HOME": name, **importing_from(checkout)}
+            flags = "--out", folder / "counts.parquet", "--force", "--memory-limit", cap
+            bpetools("count", args.file, *flags, **settings)  # which compiles its kernels
+            what = f"count {args.gigabytes:g} GB under a cap of {args.cap:g} GB"
+            show(what + ", earlier" * bool(checkout), bpetools("count", text, *flags, **settings))
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ from bpetools.study.guards import checks as guards
 from bpetools.study.guards.mislabelled import unlike_sources
 from bpetools.study.guards.overlap import survey_sources
 from bpetools.study.inputs.evaluation import gather, split_parallel, store_evaluation
+from bpetools.study.inputs.opening import copies_of_pipes, open_sources
 from bpetools.study.inputs.previews import preview_all
-from bpetools.study.inputs.sources import copies_of_pipes, open_sources
 from bpetools.study.results.folder import claimed, commit
 from bpetools.study.results.reading import Results
 from bpetools.study.results.schema import in_order, table_of, to_parquet

@@ -23,7 +23,7 @@ from bpetools.study.execution.runner import RunOptions
 from bpetools.study.guards.checks import in_budget
 from bpetools.study.inputs.counting import Counts, Request, count_all
 from bpetools.study.inputs.evaluation import gather, split_parallel
-from bpetools.study.inputs.sources import copies_of_pipes, open_sources
+from bpetools.study.inputs.opening import copies_of_pipes, open_sources
 from bpetools.study.run.preparing import Draft, drafts_of, members
 from bpetools.text import Batch, parse_bytes
 from bpetools.text.storage.stream import SUFFIXES

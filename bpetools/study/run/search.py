@@ -27,7 +27,7 @@ from bpetools.study.guards import checks as guards
 from bpetools.study.guards.mislabelled import unlike_sources
 from bpetools.study.inputs.counting import Request, count_all
 from bpetools.study.inputs.evaluation import DEVELOPMENT_SHARE, gather, split_parallel
-from bpetools.study.inputs.sources import copies_of_pipes, open_sources
+from bpetools.study.inputs.opening import copies_of_pipes, open_sources
 from bpetools.study.run.models import train_run
 from bpetools.text import ParallelSet
 from bpetools.text.languages import match_sources, one_source_each
