@@ -108,7 +108,7 @@ class WordCounter:
         table.list_slots(self.table.slots, slots, places)
         slots, places = slots[:count], places[:count]
         if ordered:
-            slots = _in_order(slots, places)
+            slots = slots[places.argsort()]
         text = np.zeros(table.SHORT * count + 8 * spelled + PADDING, np.uint8)
         bounds, weights = np.empty(count + 1, np.int64), np.empty(count, np.int64)
         table.spell_words(self.table, slots, text, bounds, weights)
@@ -116,15 +116,6 @@ class WordCounter:
             raise too_many_words()
         text = read_only(text[: bounds[-1] + PADDING])
         return Words(text, bounds.astype(np.int32), weights), places
-
-
-def _in_order(slots: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Places are distinct. Where they have few gaps, as in a sum of tables, no sort is needed."""
-    if (end := int(places.max(initial=0)) + 1) > 4 * len(places):
-        return slots[places.argsort()]
-    by_place = np.full(end, -1)
-    by_place[places] = slots
-    return by_place[by_place >= 0]
 
 
 def count_batches(
@@ -146,12 +137,11 @@ def count_batches(
 
 def add_words(parts: Iterable[Words]) -> Words:
     """The sum of several tables of words."""
-    parts, origin = list(parts), 0
+    parts = list(parts)
     counts, sizes = [len(one.weights) for one in parts], [int(one.bounds[-1]) for one in parts]
     counter = WordCounter(_likely_total(counts), _likely_total(sizes))
-    for words in parts:
-        counter.add(*words, origin=origin)
-        origin += len(words.weights)
+    for number, words in enumerate(parts):
+        counter.add(*words, origin=number << 32)
     return counter.words()
 
 

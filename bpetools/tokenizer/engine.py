@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from bpetools.text import Batch, batch_of
 from bpetools.threads import share, spread, thread_count
 from bpetools.tokenizer.encoded import Collector, EncodedBatch, Part
 from bpetools.tokenizer.encoder import SHORT_TEXT, Encoder
+from bpetools.tokenizer.seams import cut_at, seams_of
 from bpetools.tokenizer.segmenters import BY_MERGES, Segmenter
 
 
@@ -34,6 +36,10 @@ class Engine:
         self.tables = self.segmenter.tables(model)
         self.pattern = None if model.dropped_bytes else model.pretokenizer.sole_pattern
         self.idle: list[Encoder] = []  # a list's pop and append are atomic
+
+    @cached_property
+    def seams(self) -> np.ndarray | None:
+        return seams_of(self.model)
 
     def _borrow(self) -> Encoder:
         try:
@@ -113,6 +119,8 @@ class Engine:
         self, pieces: Pieces, dropout: Dropout | None = None, place: tuple[int, int] = (0, 0)
     ) -> tuple[np.ndarray, np.ndarray]:
         """The tokens, added ones included, and how many come before each text and the end."""
+        if not dropout and pieces.bounds[-1] > SHORT_TEXT and self.seams is not None:
+            pieces = cut_at(self.seams, pieces)
         with self.encoder() as encoder:
             if dropout:
                 ids, ends = _encode_dropping(encoder, pieces, dropout, place)

@@ -34,7 +34,7 @@ def text(tmp_path_factory):
 def test_spilling_and_sharding_are_exact(text, tmp_path, monkeypatch):
     bpetools.count(text, tmp_path / "plain.parquet", work=tmp_path / "one")
     spills, write = [], tally.write_tally
-    monkeypatch.setattr(tally, "write_tally", lambda *arguments: spills.append(write(*arguments)))
+    monkeypatch.setattr(tally, "write_tally", lambda *given: spills.append(given) or write(*given))
     monkeypatch.setattr(batch, "BATCH_BYTES", 12_000)
     counted = bpetools.count(
         text, tmp_path / "spilled.parquet", work=tmp_path / "two", memory_limit=1000

@@ -7,14 +7,17 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numba
 import numpy as np
 import pytest
 
 from bpetools import BpeToolsWarning, Corpus, infer_mix, metrics, train
+from bpetools.corpus.tally import sum_by_hash
 from bpetools.kernels import machine
 from bpetools.pretokenize.patterns import PATTERNS
+from bpetools.training import job
 from tests.samples import awkward_texts, multilingual
 
 
@@ -39,6 +42,13 @@ def exercise():
             tokenizer.encode(texts[0], dropout=0.3, seed=1).tolist(),
             metrics.curve(tokenizer, texts).to_pydict(),
         ]
+    plain = train(Corpus.from_texts(texts), num_merges=20)
+    found.append(plain.encode_batch(["жук 中文" * 400]).ids.tolist())  # which is cut at seams
+    words = Corpus.from_texts(texts).words
+    found.append([part.tolist() for part in sum_by_hash([words, words])])
+    lines = Corpus.from_texts(texts[:3])
+    with mock.patch.object(job, "_FLOOR_DIVISOR", 1):
+        found.append(train(lines, num_merges=9, algorithm="superbpe").tokens())
     sources = {str(at): Corpus.from_texts(texts[at:8:2], like=tokenizer) for at in range(2)}
     with warnings.catch_warnings(action="ignore", category=BpeToolsWarning):
         found.append(

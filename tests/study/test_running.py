@@ -151,7 +151,7 @@ def test_a_source_that_changes_during_the_run_is_not_cached(config, monkeypatch)
     def append_then_count(*arguments):
         with (config.parent / "text/hin_Deva.txt").open("a") as file:
             file.write("more\n")
-        count(*arguments)
+        return count(*arguments)
 
     monkeypatch.setattr(counting, "count_to_tally", append_then_count)
     with pytest.raises(BpeToolsError, match=r"hin_Deva\.txt: the file changed during the run"):

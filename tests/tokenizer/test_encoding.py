@@ -1,7 +1,9 @@
+import itertools
 import pickle
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +16,7 @@ from bpetools.model.model import Vocabulary, listed_model
 from bpetools.model.ranks import ranked_model
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import batch
-from bpetools.tokenizer import encoder
+from bpetools.tokenizer import encoder, engine
 from tests import naive
 from tests.samples import awkward_text, awkward_texts, multilingual
 
@@ -56,6 +58,42 @@ def test_merges_in_any_order_apply_by_rank(draw, sweep):
     for length in (5, 17, 62, 63, 150):
         word = bytes(draw.choices(b"ab", k=length))
         assert Tokenizer(model).encode(word).tolist() == naive.encode_by_rank(word, ranks, sweep)
+
+
+@given(st.randoms(use_true_random=True))
+def test_cutting_at_seams_changes_no_token(draw):
+    def some(most):
+        return b"".join(
+            draw.choices([*map(str.encode, "aéж中"), b"\xd0", b"<s>"], k=draw.randrange(most))
+        )
+
+    corpus = Corpus.from_texts(
+        [some(12) for _ in range(4)], pretokenizer="none", special_tokens=["<s>"]
+    )
+    tokenizer = train(corpus, num_merges=draw.randrange(12), min_frequency=1)
+    texts, merges, special = (
+        [some(60) for _ in range(6)],
+        tokenizer.merges.tolist(),
+        tokenizer.vocab_size - 1,
+    )
+    with mock.patch.object(engine, "SHORT_TEXT", 0):
+        found = tokenizer.encode_batch(texts, allow_special=True)
+    for text, ids in zip(texts, found, strict=True):
+        parts = ([*naive.encode(part, merges), special] for part in text.split(b"<s>"))
+        assert ids.tolist() == list(itertools.chain(*parts))[:-1]
+
+
+def test_a_script_that_a_vocabulary_lacks_takes_little_of_the_word_cache():
+    tokenizer, draw = train(Corpus.from_texts(["hug ж ж"]), 260, min_frequency=1), random.Random(0)
+    text = " ".join("".join(draw.choices("абвгдеж", k=8)) for _ in range(2000))
+    assert tokenizer.decode(tokenizer.encode(text)) == text
+    assert tokenizer._engine.idle[0].cache.words.used[0] < 30
+
+
+def test_whole_words_are_not_cut_at_seams():
+    tokens = Vocabulary.of([*BYTES, "жук".encode()])
+    tokenizer = Tokenizer(listed_model(WHOLE, tokens, [], [], whole_words=True))
+    assert tokenizer.encode_batch(["жук"] * 1000).ids.tolist() == [256] * 1000
 
 
 @given(
