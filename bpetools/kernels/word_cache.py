@@ -76,17 +76,18 @@ def _recall(cache: WordCache, slot: int, ids: Array, total: int) -> int:
 
 
 @inline
-def _find_known(cache: WordCache, member: int, members: int) -> int:
-    """Find members of the group while they are short and cached; return the first that is not."""
-    while member < members:
-        slot = words.find_short(cache.words, member)
-        if slot < 0:
-            break
+def _find_at_home(cache: WordCache, members: int) -> int:
+    """Take each member of the group to be in its home slot. Count those that are not."""
+    misses = 0
+    for member in range(members):
+        slot = words.hashed(cache.words, member)[2]
         value = item(cache.words.slots, slot + VALUE)
         prefetch(cache.spill, value >> 32 if (value & LOW_32) > _INLINE else 0)
+        elsewhere = words.away(cache.words, member, misses)
         put(cache.found, member, slot)
-        member += 1
-    return member
+        misses += elsewhere
+    words.fetch_onward(cache.words, misses)
+    return misses
 
 
 def cached_encoder(
@@ -103,8 +104,8 @@ def cached_encoder(
         """Fill `cache.found` for a group of pieces, caching those that are new."""
         members, waiting = len(bounds) - 1, 0
         words.hash_group(cache.words, text, bounds, 0, members)
-        member = _find_known(cache, 0, members)
-        while member < members:
+        for miss in range(_find_at_home(cache, members)):
+            member = words.missed(cache.words, miss)
             start, end = item(bounds, member), item(bounds, member + 1)
             key = words.hashed(cache.words, member)
             slot = words.find(cache.words, key, text, start, end)
@@ -112,7 +113,6 @@ def cached_encoder(
                 words.claim(cache.words, slot, key, text, start, end)
                 waiting += take_new(tables, cache, work, waiting, slot, text[start:end])
             put(cache.found, member, slot)
-            member = _find_known(cache, member + 1, members)
         finish(tables, cache, work, waiting)
 
     def encode_pieces(

@@ -19,6 +19,7 @@ from bpetools.kernels.machine import (
 HEAD, TAIL, VALUE, EXTRA, SLOT = range(5)  # a slot's fields, and their number
 WORDS, SPELLED = range(2)  # what `used` counts
 GROUP = 512  # words hashed, and their slots fetched, before the first is looked up
+_MISSED = 3 * GROUP
 
 SHORT = 15  # the most bytes that fit a key
 _LENGTH_SHIFT = 56
@@ -37,7 +38,7 @@ class WordTable(NamedTuple):
     slots: Array  # int64, SLOT for each of a power of two of slots
     spellings: Array  # int64: for each long word its length, then its bytes
     used: Array  # int64: the WORDS in the table, and how much of `spellings` is SPELLED
-    keys: Array  # int64: the head, tail and home slot of each word of the group in hand
+    keys: Array  # int64: the head, tail and home slot of each word of the group; then its misses
 
 
 def new_table(capacity: int, spellings: int) -> WordTable:
@@ -45,7 +46,7 @@ def new_table(capacity: int, spellings: int) -> WordTable:
     block = np.zeros((capacity + 1) * SLOT, np.int64)
     skip = -block.ctypes.data // 8 % SLOT  # an aligned slot never straddles two cache lines
     slots = block[skip : skip + capacity * SLOT]
-    keys = np.empty(3 * GROUP, np.int64)
+    keys = np.empty(_MISSED + GROUP, np.int64)
     return WordTable(slots, np.empty(spellings, np.int64), np.zeros(2, np.int64), keys)
 
 
@@ -130,17 +131,28 @@ def _spells(spellings: Array, at: int, text: Array, start: int, end: int) -> boo
 
 
 @inline
-def find_short(table: WordTable, member: int) -> int:
-    """The slot of a member of the group if it is a short word that the table has, else -1.
+def away(table: WordTable, member: int, misses: int) -> bool:
+    """Whether a member of the group is not a short word in its home slot; if so, list it as a miss.
 
-    Nearly every word is, so callers take runs of them in a small loop that stays in registers.
+    Nearly every word is at home, so callers take them all in a small loop that has no branch.
     """
     head, tail, slot = hashed(table, member)
-    while (item(table.slots, slot + HEAD) ^ head) | (item(table.slots, slot + TAIL) ^ tail):
-        if not item(table.slots, slot + TAIL):
-            return -1
-        slot = (slot + SLOT) & (len(table.slots) - SLOT)
-    return slot
+    put(table.keys, _MISSED + misses, member)
+    return (item(table.slots, slot + HEAD) ^ head) | (item(table.slots, slot + TAIL) ^ tail) != 0
+
+
+@inline
+def missed(table: WordTable, miss: int) -> int:
+    return item(table.keys, _MISSED + miss)
+
+
+@inline
+def fetch_onward(table: WordTable, misses: int) -> None:
+    """Start fetching the slots in which the search for each miss goes on."""
+    for miss in range(misses):
+        home = hashed(table, missed(table, miss))[2]
+        prefetch(table.slots, home + 2 * SLOT)
+        prefetch(table.slots, home + 4 * SLOT)
 
 
 @inline
@@ -164,7 +176,7 @@ def claim(
     """Put a word in the empty slot that `find` gave."""
     head, tail, _ = key
     if tail == _LONG:
-        at = item(table.used, SPELLED) + 1  # never 0, so that `find_short` matches no long word
+        at = item(table.used, SPELLED) + 1  # never 0, so that a long word is always `away`
         tail += at
         put(table.spellings, at, end - start)
         while start < end:
@@ -209,16 +221,16 @@ def count_words(
         if not has_room(table, item(bounds, last) - item(bounds, first)):
             break
         hash_group(table, text, bounds, first, last)
-        piece = first
-        while True:
-            while piece < last and not len(weights):
-                slot = find_short(table, piece - first)
-                if slot < 0:
-                    break
+        misses = 0
+        for member in range(last - first):
+            if away(table, member, misses) or len(weights):
+                misses += 1
+            else:
+                slot = hashed(table, member)[2]
                 put(slots, slot + VALUE, item(slots, slot + VALUE) + 1)
-                piece += 1
-            if piece == last:
-                break
+        fetch_onward(table, misses)
+        for miss in range(misses):
+            piece = first + missed(table, miss)
             start, end = item(bounds, piece), item(bounds, piece + 1)
             key = hashed(table, piece - first)
             slot = find(table, key, text, start, end)
@@ -229,7 +241,6 @@ def count_words(
                 put(slots, slot + EXTRA, min(item(slots, slot + EXTRA), item(places, piece)))
             weight = item(weights, piece) if len(weights) else 1
             put(slots, slot + VALUE, item(slots, slot + VALUE) + weight)
-            piece += 1
         first = last
     return first
 

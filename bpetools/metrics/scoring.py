@@ -36,15 +36,17 @@ class Subject:
         self.lost_share = 0.0  # of the text that loses most
         self.training: TrainingCounts | None = None  # None for a baseline
         self.count_sources: Callable[[], SourceCounts | None] = lambda: None
+        self._probe: numbers.Probe | None = None  # `cached_property` would lock other threads out
 
     @cached_property
     def source_counts(self) -> SourceCounts | None:
         """None where the sources cannot be split as the tokenizer splits."""
         return self.count_sources()
 
-    @cached_property
+    @property
     def probe(self) -> numbers.Probe:
-        return numbers.probe(self.tokenizer)
+        self._probe = self._probe or numbers.probe(self.tokenizer)
+        return self._probe
 
     @property
     def histogram(self) -> np.ndarray:

@@ -81,6 +81,8 @@ class Sizes:
 
     def kept(self, size: int) -> np.ndarray:
         """For each ID of a size, the ID that the same token has in the whole model."""
+        if not len(self.added):
+            return self.ordinary[:size]
         kept = np.append(self.ordinary[: size - len(self.added)], self.added)
         return np.sort(kept, kind="stable")  # which is quick on two sorted runs
 

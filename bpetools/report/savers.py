@@ -22,7 +22,7 @@ FigureFiles = dict[str, bytes]
 
 
 class Savers:
-    """Helpers take figures from the first on, and this process from the last back.
+    """Helpers take figures in turn, and so does this process once it asks for the `files`.
 
     A figure that a helper fails on, or warns about, is saved here, where the user hears why.
     """
@@ -54,9 +54,9 @@ class Savers:
         self.jobs.append((job, asked))
 
     def files(self) -> FigureFiles:
-        ours = [job.files() if not one or one.cancel() else None for job, one in self.jobs[::-1]]
+        ours = [job.files() if not one or one.cancel() else None for job, one in self.jobs]
         files: FigureFiles = {}
-        for (job, asked), made in zip(self.jobs, reversed(ours), strict=True):
+        for (job, asked), made in zip(self.jobs, ours, strict=True):
             files |= made or (asked and asked.result()) or job.files()
         return files
 

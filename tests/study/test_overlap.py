@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bpetools.study.guards.overlap import _Lines, denormalized_share
+from bpetools.study.guards.line_search import SoughtLines
+from bpetools.study.guards.overlap import denormalized_share
 
 lines = st.lists(st.text("ab", min_size=1, max_size=3), min_size=1, max_size=2).map(
     lambda parts: "".join(part * 12 for part in parts).encode()
@@ -11,7 +12,7 @@ lines = st.lists(st.text("ab", min_size=1, max_size=3), min_size=1, max_size=2).
 @given(st.lists(lines, max_size=8), st.lists(lines, max_size=5))
 def test_the_search_equals_substring_search(wanted, parts):
     data = b"".join(parts)
-    assert _Lines({"text": wanted}).within(data) == {
+    assert SoughtLines({"text": wanted}).within(data) == {
         ("text", line) for line in wanted if len(line) >= 24 and line in data
     }
 
@@ -31,7 +32,7 @@ class Counted(bytes):
 
 def test_lines_with_one_opening_are_not_each_compared_with_all():
     wanted = [b"Translate this into French: sentence %d." % number for number in range(2000)]
-    assert len(_Lines({"text": wanted}).within(Counted(b"\n".join(wanted[::2])))) == 1000
+    assert len(SoughtLines({"text": wanted}).within(Counted(b"\n".join(wanted[::2])))) == 1000
     assert 1000 <= Counted.comparisons <= 3000
 
 

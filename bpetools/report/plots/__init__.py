@@ -9,7 +9,7 @@ from bpetools.report.saving import Saving
 from bpetools.report.theme import styled
 from bpetools.report.view import View
 
-_FIGURES = {  # each after the table that it needs rows in
+_FIGURES = {  # each after the table that it needs rows in; the slowest to save come first
     "premiums": ("fairness", premiums.premiums),
     "premium_map": ("fairness", premiums.premium_map),
     "premium_causes": ("fairness", premiums.premium_causes),

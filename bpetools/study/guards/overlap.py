@@ -1,23 +1,19 @@
 """Looking through training text for evaluation lines, and at its Unicode normal form."""
 
-import bisect
 import functools
 import json
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from bpetools.kernels.machine import padded
-from bpetools.kernels.search import OPENING, find_openings, mark_openings
 from bpetools.notices import holding
 from bpetools.pretokenize.normalizing import normal_batch
 from bpetools.pretokenize.unicode import as_bytes, as_text
 from bpetools.study.execution.cache import WorkCache, key_of
 from bpetools.study.execution.runner import Runner, TaskContext
+from bpetools.study.guards.line_search import SoughtLines
 from bpetools.study.inputs.counting import Request
 from bpetools.study.inputs.evaluation import stored_evaluation
 from bpetools.study.inputs.sources import Reader
@@ -25,7 +21,6 @@ from bpetools.text import Batch, batch_of
 
 _FORM_SAMPLE = 1 << 18  # bytes
 _CARRIED = 1 << 13  # bytes of an unfinished document that are searched again with its next part
-_SHORTEST = 20  # characters: shorter lines coincide by chance
 _EXAMPLES, _SHOWN = 3, 50  # lines that a warning quotes, and the characters of each
 
 _indexing = threading.Lock()
@@ -51,92 +46,27 @@ def denormalized_share(data: bytes) -> float | None:
     words = list(filterfalse(str.isascii, as_text(data[:_FORM_SAMPLE]).split()))
     if len(words) < 10:
         return None
-    whole = as_bytes("\n".join(words))
-    normal = normal_batch(batch_of([whole]), ["nfc"]).data
-    return (
-        sum(map(bytes.__ne__, whole.split(b"\n"), normal.split(b"\n"))) / len(words)
-        if normal != whole
-        else 0.0
-    )
+    normal = normal_batch(batch_of([whole := as_bytes("\n".join(words))]), ["nfc"]).data
+    return sum(map(bytes.__ne__, whole.split(b"\n"), normal.split(b"\n"))) / len(words)
 
 
-def _long_enough(line: bytes) -> bool:
-    return len(line) >= 4 * _SHORTEST or (len(line) >= OPENING and len(as_text(line)) >= _SHORTEST)
-
-
-class _Alike:
-    """Lines with one opening, in order, so that those which start a stretch of text are near it."""
-
-    def __init__(self, owned: Iterable[tuple[str, bytes]]) -> None:
-        self.owners: dict[bytes, list[str]] = defaultdict(list)
-        for name, line in owned:
-            self.owners[line].append(name)
-        self.lines, self.longest = sorted(self.owners), max(map(len, self.owners))
-        self.prefixes: list[int] = []  # for each line, the longest other that starts it, or -1
-        for number, line in enumerate(self.lines):
-            self.prefixes.append(self._starting(line, number - 1))
-
-    def _starting(self, text: bytes, number: int) -> int:
-        """The longest line that starts a text, given the last line that sorts before it; or -1."""
-        while number >= 0 and not text.startswith(self.lines[number]):
-            number = self.prefixes[number]
-        return number
-
-    def at(self, data: bytes, start: int) -> Iterator[bytes]:
-        """The lines that stand at a place, the longest first."""
-        text = data[start : start + self.longest]
-        number = self._starting(text, bisect.bisect_right(self.lines, text) - 1)
-        while number >= 0:
-            yield self.lines[number]
-            number = self.prefixes[number]
-
-
-class _Lines:
-    """The evaluation's lines by their openings. Few are ever met, so they are sorted only then."""
-
-    def __init__(self, texts: Mapping[str, Iterable[bytes]]) -> None:
-        self.openings: dict[bytes, list[tuple[str, bytes]]] = defaultdict(list)
-        self.met: dict[bytes, _Alike] = {}
-        self.counts: dict[str, int] = {}
-        for name, documents in texts.items():
-            lines = set(map(bytes.strip, b"\n".join(documents).split(b"\n")))
-            self.counts[name] = len(long := list(filter(_long_enough, lines)))
-            for line in long:
-                self.openings[line[:OPENING]].append((name, line))
-        self.bloom = np.zeros(1 << len(self.openings).bit_length(), np.int64)
-        mark_openings(self.bloom, padded(b"".join(self.openings)), OPENING * len(self.openings))
-
-    def within(self, data: bytes) -> set[tuple[str, bytes]]:
-        places, found = np.empty(len(data) + 1, np.int32), dict[bytes, list[str]]()
-        count = find_openings(self.bloom, padded(data), len(data), places)
-        for at in places[:count].tolist():
-            if (opening := data[at : at + OPENING]) in self.openings:
-                if opening not in self.met:
-                    self.met[opening] = _Alike(self.openings[opening])
-                for line in self.met[opening].at(data, at):
-                    if line in found:  # and so are those that start it
-                        break
-                    found[line] = self.met[opening].owners[line]
-        return {(name, line) for line, names in found.items() for name in names}
-
-
-def _lines(cache: WorkCache, evaluation: str) -> _Lines:
+def _lines(cache: WorkCache, evaluation: str) -> SoughtLines:
     with _indexing:  # or else every thread would build the same index
         return _indexed(cache, evaluation)
 
 
 @functools.lru_cache(maxsize=1)
-def _indexed(cache: WorkCache, evaluation: str) -> _Lines:
+def _indexed(cache: WorkCache, evaluation: str) -> SoughtLines:
     named = stored_evaluation(cache, evaluation).named()
-    return _Lines({name: text.batch.documents() for name, (text, _) in named.items()})
+    return SoughtLines({name: text.batch.documents() for name, (text, _) in named.items()})
 
 
-def _found(lines: _Lines, found: set[tuple[str, bytes]]) -> dict[str, Any]:
+def _found(lines: SoughtLines, found: set[tuple[str, bytes]]) -> dict[str, Any]:
     listed = sorted(
         (name, key_of(line.hex()), line[: 4 * _SHOWN].decode(errors="ignore")[:_SHOWN])
         for name, line in found
     )
-    return {"lines": listed, "among": {name: lines.counts[name] for name, _ in found}}
+    return {"lines": listed, "among": {name: lines.count(name) for name in dict(found)}}
 
 
 class Surveyor(NamedTuple):
@@ -154,7 +84,7 @@ class Surveyor(NamedTuple):
         """The reader's batches. Once they end, `entry` is filled as the cache's is."""
         found: set[tuple[str, bytes]] = set()
         head = tail = carried = sample = b""
-        lines = _Lines({})
+        lines = SoughtLines({})
         for batch in reader.read():
             if batch.weights is None:  # a table of counts has no lines
                 data, lines = carried + batch.data, _lines(cache, self.evaluation)
