@@ -18,7 +18,7 @@ from bpetools.text.batch import weighed
 
 VERSION = 1
 _KEY = b"bpetools.counts"
-_QUICK = {  # for files that only we read
+_QUICK = {  # for files that only we read, which need not be `compact`
     "compression": "none",
     "use_dictionary": False,
     "write_statistics": False,
@@ -51,7 +51,8 @@ def write_counts(
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema([("word", pa.binary(), compact), ("count", pa.int64(), compact)])  # nullable
+    columns = {"word": pa.binary(), "count": pa.int64()}
+    schema = pa.schema(pa.field(*column, nullable=compact) for column in columns.items())
     settings = {"use_dictionary": ["count"], "write_page_checksum": True, "store_schema": False}
     settings |= {} if compact else _QUICK
     count = size = 0

@@ -28,14 +28,13 @@ _HIGHEST_OFFER = 1 << 12
 
 
 def _hashes(words: Words) -> np.ndarray:
-    hash_words(
-        read_only(words.text), words.bounds, hashes := np.empty(len(words.weights), np.int64)
-    )
+    hashes = np.empty(len(words.weights), np.int64)
+    hash_words(read_only(words.text), words.bounds, hashes)
     return hashes
 
 
 def _sorting(hashes: np.ndarray) -> np.ndarray:
-    """As `argsort`, in a third of the time: each hash carries its index in its lowest bits."""
+    """As `argsort`, by the faster `sort`: each hash carries its index in its lowest bits."""
     low = (1 << len(hashes).bit_length()) - 1
     order = np.sort(hashes & ~low | np.arange(len(hashes))) & low
     return order[hashes[order].argsort(kind="stable")]  # for the few that only those bits set apart
@@ -93,12 +92,8 @@ def count_to_tally(
             return os.path.join(folder, f"{os.urandom(8).hex()}.parquet")
 
         def spill(counter: WordCounter) -> str:
-            path = new_path()
-            write_tally(
-                path,
-                counter.words(ordered=False),
-                store.Saved(pretokenizer, skipped=counter.skipped),
-            )
+            path, saved = new_path(), store.Saved(pretokenizer, skipped=counter.skipped)
+            write_tally(path, counter.words(ordered=False), saved)
             return path
 
         def count(numbered: Iterable[tuple[int, Batch]]) -> list[str]:

@@ -1,7 +1,7 @@
 """Counting and listing pairs before any merge, when every token is one of a few symbols.
 
 A pair then has a cell of its own in a grid, and a GAP counts as a symbol, so nothing is hashed and
-no branch is taken. That is three times as fast as the general way, in `pairs.py`.
+no branch is taken. `pairs.py` has the general way.
 """
 
 from bpetools.kernels.jit import Array, inline, kernel

@@ -134,7 +134,7 @@ def _spells(spellings: Array, at: int, text: Array, start: int, end: int) -> boo
 def away(table: WordTable, member: int, misses: int) -> bool:
     """Whether a member of the group is not a short word in its home slot; if so, list it as a miss.
 
-    Nearly every word is at home, so callers take them all in a small loop that has no branch.
+    Nearly every word is at home, so callers take those in a small loop, and the misses after it.
     """
     head, tail, slot = hashed(table, member)
     put(table.keys, _MISSED + misses, member)

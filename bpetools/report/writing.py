@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 PAGE, RECORD = "report.html", ".bpetools-report"
 
-_MOST_HELPERS = 6  # more would have no figure of their own that takes as long as their start
+_MOST_HELPERS = 6  # a report has ten figures at most, and the later ones are quick
 _OURS = re.compile(r"report\.html|figures/\w+\.(svg|pdf|png)|tables/[\w-]+\.(csv|md|tex)")
 _SIGNATURE = b'<meta name="generator" content="bpetools report">'
 

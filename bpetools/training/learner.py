@@ -241,7 +241,7 @@ def _lay_out(corpus: Corpus, log: Log, tokens: int) -> tuple[MergedWords, int]:
 
 
 def _by_weight(weights: np.ndarray) -> np.ndarray:
-    """A stable order. Nearly all weights fit 16 bits, which NumPy sorts ten times as fast."""
+    """A stable order. Nearly all weights fit 16 bits, for which NumPy has a radix sort."""
     order = np.minimum(weights, _COMMON_WEIGHTS).astype(np.uint16).argsort(kind="stable")
     heavy = order[np.count_nonzero(weights < _COMMON_WEIGHTS) :]
     heavy[:] = heavy[weights[heavy].argsort(kind="stable")]
