@@ -5,14 +5,14 @@ import numpy as np
 from bpetools.kernels.seams import add_seams, mark_seams
 from bpetools.model.model import Model
 from bpetools.pretokenize.pretokenizer import Pieces
+from bpetools.tokenizer.segmenters import starts_from_bytes
 
 _PIECES_PER_SEAM = 16  # with fewer seams than that, cutting costs more than it saves
 
 
 def seams_of(model: Model) -> np.ndarray | None:
     """For each two bytes, 1 if no merge joins them. None unless only merges of bytes decide."""
-    of_bytes = len(model.alphabet) == 256 and model.character_ids is None
-    if model.segmenter != "merges" or model.whole_words or model.dropped_bytes or not of_bytes:
+    if model.segmenter != "merges" or model.whole_words or not starts_from_bytes(model):
         return None
     (text, offsets, _), (left, right) = model.vocabulary, model.merges.T
     seams = np.ones((256, 256), np.uint8)

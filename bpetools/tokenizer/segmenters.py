@@ -32,8 +32,13 @@ def ranked(merges: np.ndarray) -> np.ndarray:
     return pairs
 
 
+def starts_from_bytes(model: Model) -> bool:
+    """Whether a word's symbols are its bytes, all of them and no more."""
+    return len(model.alphabet) == 256 and not model.dropped_bytes and model.character_ids is None
+
+
 def byte_ranks(model: Model, merges: np.ndarray) -> np.ndarray:
-    if len(model.alphabet) > 256 or model.dropped_bytes or model.character_ids is not None:
+    if not starts_from_bytes(model):
         return NO_BYTE_RANKS
     byte_of, ranks = np.full(model.size + 1, -1), np.full(1 << 16, NO_RANK, np.int32)
     byte_of[model.byte_ids] = np.arange(256)

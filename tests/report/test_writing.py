@@ -19,7 +19,7 @@ def files_in(folder):
 
 
 def test_importing_leaves_matplotlib_alone():
-    code = "import sys, bpetools.report; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys; from bpetools.report import *; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
