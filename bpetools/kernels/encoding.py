@@ -28,7 +28,7 @@ import numpy as np
 
 from bpetools.kernels import lockstep
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.lockstep import ROW, WordRows
+from bpetools.kernels.lockstep import FIRST, WordRows
 from bpetools.kernels.machine import SPREAD, fold, item, put
 from bpetools.kernels.merging import Merges, Workspace, merge_long, new_workspace, set_rank
 from bpetools.kernels.symbols import Symbols, spell
@@ -52,8 +52,8 @@ class MergeTables(NamedTuple):
 class MergeWorkspace(NamedTuple):
     """One thread's room to merge in."""
 
-    rows: WordRows  # for the short words of a group
-    long: Workspace  # for one long word
+    rows: WordRows  # for the words of a group
+    long: Workspace  # for one that is too long for them
 
 
 def new_merge_workspace(size: int) -> MergeWorkspace:
@@ -69,8 +69,8 @@ def _whole_token(whole: WordTable, text: Array, start: int, end: int) -> int:
 
 
 @inline
-def start_row(tables: MergeTables, rows: WordRows, word: int, slot: int, piece: Array) -> int:
-    """Spell a short word into its row, rank its pairs, and return its number of symbols."""
+def start_rows(tables: MergeTables, rows: WordRows, word: int, slot: int, piece: Array) -> int:
+    """Spell a word into its rows, rank its pairs, and return its number of symbols."""
     count = spell(tables.symbols, piece, 0, len(piece), rows.tokens, word) - word
     lockstep.start_word(rows, word, count, slot)
     if len(tables.byte_ranks):
@@ -88,29 +88,29 @@ def _take_new(
     waiting: int,
     slot: int,
     piece: Array,
-) -> bool:
-    """Let a short word wait in the next row; merge and remember any other now."""
+) -> int:
+    """Let a word wait in the next rows, and return their room; or merge and remember it now."""
     token = _whole_token(tables.whole, piece, 0, len(piece))
-    short = len(piece) <= lockstep.SHORT_WORD and token < 0 and not tables.sweep
-    if short:
-        start_row(tables, work.rows, waiting * ROW, slot, piece)
-    elif token >= 0:
+    if token >= 0:
         put(cache.words.slots, slot + VALUE, token << 32 | 1)
-    else:
+    elif len(piece) > lockstep.LONGEST or tables.sweep:
         count = spell(tables.symbols, piece, 0, len(piece), work.long.tokens, 0)
         count = merge_long(tables.merges, work.long, count, tables.sweep, 0.0, 0)
         remember(cache, slot, work.long.tokens, 0, count)
-    return short
+    else:
+        start_rows(tables, work.rows, FIRST + waiting, slot, piece)
+        return lockstep.room_of(work.rows, FIRST + waiting)
+    return 0
 
 
 @inline
 def _finish(tables: MergeTables, cache: WordCache, work: MergeWorkspace, waiting: int) -> None:
-    lockstep.merge_words(tables.merges, work.rows, waiting)
-    for word in range(0, waiting * ROW, ROW):
-        count = lockstep.finish_word(work.rows, word)
-        remember(
-            cache, lockstep.note(work.rows, word, lockstep.OWNER), work.rows.tokens, word, count
-        )
+    rows, word = work.rows, FIRST
+    lockstep.merge_words(tables.merges, rows, FIRST + waiting)
+    while word < FIRST + waiting:
+        count = lockstep.finish_word(rows, word)
+        remember(cache, lockstep.note(rows, word, lockstep.OWNER), rows.tokens, word, count)
+        word += lockstep.room_of(rows, word)
 
 
 encode_pieces = cached_encoder(_take_new, _finish)

@@ -1,4 +1,4 @@
-"""Merging many short words side by side.
+"""Merging many words side by side.
 
 Within a word each merge waits for two table lookups, which miss the processor's cache. Taking one
 step in every word in turn lets those misses overlap.
@@ -9,54 +9,64 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.kernels.jit import Array, inline
-from bpetools.kernels.machine import (
-    LANES,
-    highest_bit,
-    item,
-    least,
-    load_bytes,
-    lowest_bit,
-    prefetch,
-    put,
+from bpetools.kernels.machine import LANES, ROW, item, least, load_bytes, prefetch, put
+from bpetools.kernels.merging import (
+    ID_BITS,
+    NO_RANK,
+    Merges,
+    pair_home,
+    pair_key,
+    rank_of,
+    result_of,
 )
-from bpetools.kernels.merging import NO_RANK, Merges, pair_home, pair_key, rank_of, result_of
 
-ROW = 64
-SHORT_WORD = 61  # bytes: with a marker and the end, their places fit the bits of a positive int64
+_PLACE_BITS = 9  # in a longer word, a heap finds the best pair sooner than a look at every rank
+LONGEST = (1 << _PLACE_BITS) - 3  # bytes, which leaves room for a marker and two edges
+FIRST = ROW  # where the first word starts, after its edge
 
-LIVE, END, OWNER, BEFORE, PLACE, LEFT_PAIR, RIGHT_PAIR = range(7)  # a word's notes
+END, OWNER, BEST, BEFORE, LEFT_PAIR, RIGHT_PAIR = range(6)  # a word's notes
 
-_PLACE_BITS = 6
+_ABREAST = 32  # words, whose rows then stay in the fastest cache
+_PLACE = (1 << _PLACE_BITS) - 1
 _NO_MERGE = NO_RANK << _PLACE_BITS
-_NO_PAIR = (1 << 42) - 1  # the key of two IDs that no token has
+_NO_PAIR = (1 << 2 * ID_BITS) - 1  # the key of two IDs that no token has
+_EDGE = -1  # stands on either side of a word, as a token of no symbols
 
 
 class WordRows(NamedTuple):
-    """ROW items of each array belong to one word, which is known by where its row starts.
+    """A word takes whole rows of ROW items in each array, and is known by where they start.
 
-    A token lives at the place of its first symbol. LIVE has a bit for each such place and for the
-    word's END. OWNER is the caller's. The other notes are of the merge that was made last.
+    A token is written at the places of its first and last symbols, with their distance above its
+    ID. END is the number of symbols, and OWNER is the caller's. The other notes are of the merge
+    in hand.
     """
 
     tokens: Array  # int32 per place
     ranks: Array  # int32 per place: the next pair's rank and then the place, so the least one wins
-    notes: Array  # int64, an eighth of a ROW per word
+    notes: Array  # int64, one for four places
     active: Array  # int32: the words that may still have a merge
 
 
 def new_rows(words: int) -> WordRows:
-    tokens, ranks = np.empty((2, words * ROW + LANES), np.int32)
-    return WordRows(tokens, ranks, np.empty(words * ROW // 8, np.int64), np.empty(words, np.int32))
+    size = FIRST + (words << _PLACE_BITS) + LANES  # room that is never used costs no memory
+    tokens, ranks = np.empty((2, size), np.int32)
+    return WordRows(tokens, ranks, np.empty(size // 4, np.int64), np.empty(_ABREAST, np.int32))
 
 
 @inline
 def note(rows: WordRows, word: int, field: int) -> int:
-    return item(rows.notes, (word >> 3) + field)
+    return item(rows.notes, (word >> 2) + field)
 
 
 @inline
 def _set_note(rows: WordRows, word: int, field: int, value: int) -> None:
-    put(rows.notes, (word >> 3) + field, value)
+    put(rows.notes, (word >> 2) + field, value)
+
+
+@inline
+def room_of(rows: WordRows, word: int) -> int:
+    """The places from a word's start to that of the next."""
+    return (note(rows, word, END) + 1 + ROW) & -ROW
 
 
 @inline
@@ -66,13 +76,14 @@ def _set_rank(pairs: Array, rows: WordRows, word: int, place: int, key: int) -> 
 
 @inline
 def start_word(rows: WordRows, word: int, count: int, owner: int) -> None:
-    """Take in a word whose `count` symbols are in its row. Its pairs are yet to be ranked."""
-    for place in range(ROW):
-        put(rows.ranks, word + place, _NO_MERGE)
-    _set_note(rows, word, LIVE, (2 << count) - 1)
+    """Take in a word whose `count` symbols are in its rows. Its pairs are yet to be ranked."""
+    put(rows.tokens, word - 1, _EDGE)
+    put(rows.tokens, word + count, _EDGE)
     _set_note(rows, word, END, count)
     _set_note(rows, word, OWNER, owner)
-    put(rows.active, word // ROW, word)
+    last = word + (max(count - 1, 0) & -ROW)
+    for place in range(ROW):
+        put(rows.ranks, last + place, _NO_MERGE)
 
 
 @inline
@@ -91,55 +102,76 @@ def rank_bytes(byte_ranks: Array, rows: WordRows, word: int, piece: Array) -> No
 
 
 @inline
-def _join(merges: Merges, rows: WordRows, word: int, best: int) -> None:
+def _span(entry: int) -> int:
+    return (entry >> ID_BITS) + 1
+
+
+@inline
+def _best(rows: WordRows, word: int) -> int:
+    best, row = least(rows.ranks, word), ROW
+    while row < note(rows, word, END):
+        best, row = min(best, least(rows.ranks, word + row)), row + ROW
+    return best
+
+
+@inline
+def _join(merges: Merges, rows: WordRows, word: int) -> None:
     """Make a word's best merge, and start fetching the ranks of the two pairs that this makes."""
-    place, token = best & (ROW - 1), result_of(merges, best >> _PLACE_BITS)
-    live = note(rows, word, LIVE)
-    gone = place + 1 + lowest_bit(live >> (place + 1))
-    live ^= 1 << gone
-    before, after = highest_bit(live & ((1 << place) - 1) | 1), gone + lowest_bit(live >> gone)
-    put(rows.tokens, word + place, token)
-    put(rows.ranks, word + gone, _NO_MERGE)
+    best = note(rows, word, BEST)
+    place, token = best & _PLACE, result_of(merges, best >> _PLACE_BITS)
+    start = word + place
+    gone = start + _span(item(rows.tokens, start))
+    last = gone + _span(item(rows.tokens, gone)) - 1
+    before, after = item(rows.tokens, start - 1), item(rows.tokens, last + 1)
+    put(rows.tokens, start, (last - start) << ID_BITS | token)
+    put(rows.tokens, last, (last - start) << ID_BITS | token)
+    put(rows.ranks, gone, _NO_MERGE)
     # At either end of the word an absent pair is looked up, which is cheaper than a branch.
-    left = pair_key(item(rows.tokens, word + before), token) | _NO_PAIR * (place == 0)
-    right = pair_key(token, item(rows.tokens, word + after) & NO_RANK)
-    right |= _NO_PAIR * (after == note(rows, word, END))
+    left = pair_key(before & NO_RANK, token) | _NO_PAIR * (before < 0)
+    right = pair_key(token, after & NO_RANK) | _NO_PAIR * (after < 0)
     prefetch(merges.pairs, pair_home(merges.pairs, left))
     prefetch(merges.pairs, pair_home(merges.pairs, right))
-    _set_note(rows, word, LIVE, live)
-    _set_note(rows, word, BEFORE, before)
-    _set_note(rows, word, PLACE, place)
+    _set_note(rows, word, BEFORE, place - _span(before))
     _set_note(rows, word, LEFT_PAIR, left)
     _set_note(rows, word, RIGHT_PAIR, right)
 
 
 @inline
-def merge_words(merges: Merges, rows: WordRows, active: int) -> None:
-    """Apply every merge to the first `active` words."""
-    while active:
-        turns, active = active, 0
-        for turn in range(turns):
-            word = item(rows.active, turn)
-            best = least(rows.ranks, word)
-            if best < _NO_MERGE:
-                _join(merges, rows, word, best)
-                put(rows.active, active, word)
-                active += 1
-        for turn in range(active):
-            word = item(rows.active, turn)
-            _set_rank(
-                merges.pairs, rows, word, note(rows, word, BEFORE), note(rows, word, LEFT_PAIR)
-            )
-            _set_rank(
-                merges.pairs, rows, word, note(rows, word, PLACE), note(rows, word, RIGHT_PAIR)
-            )
+def _step(merges: Merges, rows: WordRows, turns: int) -> int:
+    """Make a merge in each of the active words that has one. Those stay active; count them."""
+    active = 0
+    for turn in range(turns):
+        word = item(rows.active, turn)
+        _set_note(rows, word, BEST, _best(rows, word))
+        put(rows.active, active, word)
+        active += note(rows, word, BEST) < _NO_MERGE
+    for turn in range(active):
+        _join(merges, rows, item(rows.active, turn))
+    for turn in range(active):
+        word = item(rows.active, turn)
+        _set_rank(merges.pairs, rows, word, note(rows, word, BEFORE), note(rows, word, LEFT_PAIR))
+        place = note(rows, word, BEST) & _PLACE
+        _set_rank(merges.pairs, rows, word, place, note(rows, word, RIGHT_PAIR))
+    return active
+
+
+@inline
+def merge_words(merges: Merges, rows: WordRows, end: int) -> None:
+    """Apply every merge to the words that start before `end`."""
+    coming, active = FIRST, 0
+    while active or coming < end:
+        while active < _ABREAST and coming < end:
+            put(rows.active, active, coming)
+            coming, active = coming + room_of(rows, coming), active + 1
+        active = _step(merges, rows, active)
 
 
 @inline
 def finish_word(rows: WordRows, word: int) -> int:
-    """Move a word's tokens to the start of its row, and return their number."""
-    live, count = note(rows, word, LIVE) ^ (1 << note(rows, word, END)), 0
-    while live:
-        put(rows.tokens, word + count, item(rows.tokens, word + lowest_bit(live)))
-        live, count = live & (live - 1), count + 1
+    """Move a word's tokens to its start, and return their number."""
+    at, count = word, 0
+    while at < word + note(rows, word, END):
+        entry = item(rows.tokens, at)
+        put(rows.tokens, word + count, entry & NO_RANK)
+        at, count = at + _span(entry), count + 1
     return count

@@ -51,7 +51,7 @@ def _take_new(
     waiting: int,
     slot: int,
     piece: Array,
-) -> bool:
+) -> int:
     start, end, count = 0, spell_word(tables, work, piece, 0), 0
     while start < end:
         node, reach = ROOT, start
@@ -65,7 +65,7 @@ def _take_new(
                 reach = at + 1
         start, count = reach, count + 1
     remember(cache, slot, work.path, 0, count)
-    return False
+    return 0
 
 
 @inline

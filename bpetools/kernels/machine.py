@@ -18,6 +18,7 @@ from bpetools.kernels.jit import COMPILED, Array, Function
 
 PADDING = 64
 STRIDE = 32  # the bytes that `flagged` takes at once
+ROW = 32  # the int32 values that `least` takes at once
 LANES = 16  # the int32 values that `copy_lanes` takes at once
 
 LOW_32 = (1 << 32) - 1
@@ -170,14 +171,14 @@ def equal_bits(text: Array, at: int, byte: int) -> int:
 
 
 def _emit_least(builder: Any, values: Any, at: Any) -> Any:
-    loaded = builder.load(_address(builder, values, at, ir.VectorType(_I32, 64)), align=4)
-    return builder.sext(_call(builder, "llvm.vector.reduce.smin.v64i32", _I32, loaded), _I64)
+    loaded = builder.load(_address(builder, values, at, ir.VectorType(_I32, ROW)), align=4)
+    return builder.sext(_call(builder, f"llvm.vector.reduce.smin.v{ROW}i32", _I32, loaded), _I64)
 
 
 @_lowered(_emit_least)
 def least(values: Array, at: int) -> int:
-    """The smallest of 64 int32 values."""
-    return int(values[at + np.arange(64)].min())
+    """The smallest of `ROW` int32 values."""
+    return int(values[at + np.arange(ROW)].min())
 
 
 def _emit_copy(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:

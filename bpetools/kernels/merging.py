@@ -1,6 +1,6 @@
 """Applying a model's merges to a word: the lowest rank first, and the leftmost on a tie.
 
-This is the general way, with a heap. `lockstep.py` has a faster one for short words.
+This is the general way, with a heap. `lockstep.py` has a faster one for all but very long words.
 """
 
 from typing import NamedTuple

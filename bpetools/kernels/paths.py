@@ -19,11 +19,11 @@ def _take_new(
     waiting: int,
     slot: int,
     piece: Array,
-) -> bool:
+) -> int:
     put(work.bounds, waiting + 1, spell_word(tables, work, piece, item(work.bounds, waiting)))
     put(work.slots, waiting, slot)
     put(work.active, waiting, waiting)
-    return True
+    return 1
 
 
 @inline

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.kernels import lockstep
-from bpetools.kernels.encoding import MergeTables, MergeWorkspace, new_merge_workspace, start_row
+from bpetools.kernels.encoding import MergeTables, MergeWorkspace, new_merge_workspace, start_rows
 from bpetools.kernels.jit import Array, inline
-from bpetools.kernels.lockstep import ROW
-from bpetools.kernels.machine import LANES, LOW_32, item, put
+from bpetools.kernels.lockstep import FIRST
+from bpetools.kernels.machine import LOW_32, item, put
 from bpetools.kernels.merging import NO_RANK, Workspace, pair_key, rank_of
 from bpetools.kernels.symbols import spell
 from bpetools.kernels.word_cache import WordCache, cached_encoder, copy, remember
-from bpetools.kernels.words import GROUP
 
 NEVER = 2 * NO_RANK  # as a time
 
@@ -34,11 +33,12 @@ class ReplayTables(NamedTuple):
 
 class ReplayWorkspace(NamedTuple):
     merging: MergeWorkspace
-    symbols: Array  # int32, a ROW for each waiting word: as it was before any merge
+    symbols: Array  # int32, in rows: each waiting word as it was before any merge
 
 
 def new_replay_workspace(size: int) -> ReplayWorkspace:
-    return ReplayWorkspace(new_merge_workspace(size), np.empty(GROUP * ROW + LANES, np.int32))
+    merging = new_merge_workspace(size)
+    return ReplayWorkspace(merging, np.empty_like(merging.rows.tokens))
 
 
 @inline
@@ -103,23 +103,21 @@ def _take_new(
     waiting: int,
     slot: int,
     piece: Array,
-) -> bool:
-    rows, long = work.merging
-    short = len(piece) <= lockstep.SHORT_WORD
-    if short:
-        count = start_row(tables.merging, rows, waiting * ROW, slot, piece)
-        copy(work.symbols, waiting * ROW, rows.tokens, waiting * ROW, count)
-    else:
+) -> int:
+    (rows, long), word = work.merging, FIRST + waiting
+    if len(piece) > lockstep.LONGEST:
         count = spell(tables.merging.symbols, piece, 0, len(piece), long.tokens, 0)
         remember(cache, slot, long.tokens, 0, _replay(tables, long, count))
-    return short
+        return 0
+    copy(work.symbols, word, rows.tokens, word, start_rows(tables.merging, rows, word, slot, piece))
+    return lockstep.room_of(rows, word)
 
 
 @inline
 def _finish(tables: ReplayTables, cache: WordCache, work: ReplayWorkspace, waiting: int) -> None:
-    rows, long = work.merging
-    lockstep.merge_words(tables.merging.merges, rows, waiting)
-    for word in range(0, waiting * ROW, ROW):
+    (rows, long), word = work.merging, FIRST
+    lockstep.merge_words(tables.merging.merges, rows, FIRST + waiting)
+    while word < FIRST + waiting:
         count, lowest = lockstep.finish_word(rows, word), 0
         for place in range(count):
             put(long.tokens, place, item(tables.ids, item(rows.tokens, word + place)))
@@ -128,6 +126,7 @@ def _finish(tables: ReplayTables, cache: WordCache, work: ReplayWorkspace, waiti
             copy(long.tokens, 0, work.symbols, word, lockstep.note(rows, word, lockstep.END))
             count = _replay(tables, long, lockstep.note(rows, word, lockstep.END))
         remember(cache, lockstep.note(rows, word, lockstep.OWNER), long.tokens, 0, count)
+        word += lockstep.room_of(rows, word)
 
 
 encode_pieces = cached_encoder(_take_new, _finish)

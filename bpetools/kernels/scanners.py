@@ -32,6 +32,7 @@ _BLANK, _APOSTROPHE, _SLASH = b" '/"
 _S, _T, _M, _D, _A, _Z = b"stmdaz"
 _RE, _VE, _LL = (int.from_bytes(pair, "little") for pair in (b"re", b"ve", b"ll"))
 _LONG_S = int.from_bytes("ſ".encode(), "little")  # which `(?i:s)` matches too
+_SHORT = 16  # bytes, which a scanner takes sooner than a window does
 _SMALL = 0x20  # the bit that makes an ASCII letter lower case
 
 
@@ -251,7 +252,7 @@ def split(
             continue
         classify(text, start, end, table, classes)
         while at < end:
-            starts = _plain_starts(text, classes, at, scanner)
+            starts = _plain_starts(text, classes, at, scanner) if end - at > _SHORT else 0
             if starts:
                 window = at
                 while starts:

@@ -90,13 +90,12 @@ def _find_at_home(cache: WordCache, members: int) -> int:
     return misses
 
 
-def cached_encoder(
-    take_new: Callable[..., bool], finish: Callable[..., None]
-) -> Callable[..., int]:
+def cached_encoder(take_new: Callable[..., int], finish: Callable[..., None]) -> Callable[..., int]:
     """The kernel that encodes with a segmenter, which is given as two inline functions.
 
-    `take_new(tables, cache, work, waiting, slot, piece)` either calls `remember` for a new word, or
-    returns True to leave it to `finish(tables, cache, work, waiting)` at the end of the group.
+    `take_new(tables, cache, work, waiting, slot, piece)` either calls `remember` for a new word and
+    returns 0, or leaves it to `finish(tables, cache, work, waiting)` at the end of the group, and
+    returns the room that it takes in `work`. `waiting` is the sum of those.
     """
 
     @inline

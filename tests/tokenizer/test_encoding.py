@@ -55,7 +55,7 @@ def test_merges_in_any_order_apply_by_rank(draw, sweep):
     draw.shuffle(merges)
     model = listed_model(WHOLE, Vocabulary.of(tokens), *zip(*merges, strict=True), sweep=sweep)
     ranks = {pair: (rank, result) for rank, (pair, result) in enumerate(merges)}
-    for length in (5, 17, 62, 63, 150):
+    for length in (5, 17, 30, 31, 32, 33, 150, 509, 510):  # around the ends of rows
         word = bytes(draw.choices(b"ab", k=length))
         assert Tokenizer(model).encode(word).tolist() == naive.encode_by_rank(word, ranks, sweep)
 
