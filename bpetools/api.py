@@ -1,19 +1,20 @@
 """The entry points that run a study and then report on it."""
 
+import contextlib
 import os
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from bpetools import progress
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
-from bpetools.report import remove_report, write_report
+from bpetools.report.savers import Savers
+from bpetools.report.writing import remove_report, write_with
 from bpetools.study.config.loading import load_study
 from bpetools.study.config.tokenizers import name_paths
 from bpetools.study.execution.runner import RunOptions
 from bpetools.study.results.reading import Results
 from bpetools.study.run.running import run_study
+from bpetools.threads import thread_count
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 
@@ -44,9 +45,8 @@ def run(
     {'language': ['deu', 'eng'], 'tokens': [8, 3]}
     """
     run_options = RunOptions(executor, work, threads, memory_limit)
-    return run_study(
-        load_study(config, overrides), out, run_options, force, partial(_finish, report, threads)
-    )
+    with _finishing(report, threads) as finish:
+        return run_study(load_study(config, overrides), out, run_options, force, finish)
 
 
 def compare(
@@ -92,17 +92,22 @@ def compare(
     evaluate |= {"texts": texts, "baselines": paths, "metrics": metrics}
     evaluate |= {"languages": languages, "morphology": morphology}
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
-    finish = partial(_finish, report, threads)
-    return run_study(study, out, RunOptions(threads=threads), force, finish, loaded)
+    with _finishing(report, threads) as finish:
+        return run_study(study, out, RunOptions(threads=threads), force, finish, loaded)
 
 
 def _read_with(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     return {**reading, **(files if isinstance(files, Mapping) else {"path": files})}
 
 
-def _finish(report: bool, threads: int | None, results: Results) -> None:
-    """A report of earlier results would now be wrong, even if no new one can be written."""
-    remove_report(results)
-    if report:
-        with progress.task("Writing the report", None):
-            write_report(results, threads=threads)
+@contextlib.contextmanager
+def _finishing(report: bool, threads: int | None) -> Iterator[Callable[[Results], None]]:
+    """The report's helpers start first, as a study begins on one core."""
+
+    def finish(results: Results) -> None:
+        remove_report(results)  # it would now be wrong, even if no new one can be written
+        if report:
+            write_with(savers, results)
+
+    with Savers(thread_count(threads) if report else 1) as savers:
+        yield finish

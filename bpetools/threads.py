@@ -7,9 +7,10 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bpetools.errors import check_integer
 
@@ -105,3 +106,15 @@ def ahead(items: Iterator[Item], threads: int | None) -> Iterator[Item]:
         while made := coming.result():
             coming = start()
             yield made.pop()
+
+
+def without_blas_threads() -> AbstractContextManager[Any]:
+    """Between calls, BLAS's own threads would spin on the cores that ours need."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -9,20 +9,13 @@ import numpy as np
 
 from bpetools import progress, text
 from bpetools.corpus import store
+from bpetools.corpus.adding import add_words, only_among
 from bpetools.corpus.alphabet import Alphabet, spell
 from bpetools.corpus.batches import count_table, file_batches, name_of, text_batches
 from bpetools.corpus.mixing import multipliers, target_shares
 from bpetools.corpus.parts import parts_of_counts, parts_of_text
 from bpetools.corpus.settings import alphabet_of, splitting_like, splitting_of
-from bpetools.corpus.words import (
-    Words,
-    add_words,
-    check_weight,
-    count_batches,
-    join_words,
-    only_among,
-    read_only,
-)
+from bpetools.corpus.words import Words, check_weight, count_batches, join_words, read_only
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, holding, warn_skipped

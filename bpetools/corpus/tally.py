@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bpetools.corpus import store
-from bpetools.corpus.words import WordCounter, Words, count_batches, join_words, read_only
+from bpetools.corpus.adding import hashes_of, sorting, sum_by_hash
+from bpetools.corpus.words import WordCounter, Words, count_batches
 from bpetools.errors import BpeToolsError
-from bpetools.kernels.tallying import hash_words, sum_alike
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.temporary import temporary_folder
 from bpetools.text import Batch, remove
@@ -27,39 +27,19 @@ _BYTES_PER_SYMBOL, _BYTES_PER_WORD = 20, 48  # the peak of training, measured an
 _HIGHEST_OFFER = 1 << 12
 
 
-def _hashes(words: Words) -> np.ndarray:
-    hashes = np.empty(len(words.weights), np.int64)
-    hash_words(read_only(words.text), words.bounds, hashes)
-    return hashes
-
-
-def _sorting(hashes: np.ndarray) -> np.ndarray:
-    """As `argsort`, by the faster `sort`: each hash carries its index in its lowest bits."""
-    low = (1 << len(hashes).bit_length()) - 1
-    order = np.sort(hashes & ~low | np.arange(len(hashes))) & low
-    return order[hashes[order].argsort(kind="stable")]  # for the few that only those bits set apart
-
-
 def is_tally(path: str) -> bool:
     """Whether saved counts are grouped as a tally is."""
     groups = 0
     for groups, words in enumerate(store.read_groups(path), 1):
-        if (np.searchsorted(_EDGES, _hashes(words), "right") != groups - 1).any():
+        if (np.searchsorted(_EDGES, hashes_of(words), "right") != groups - 1).any():
             return False
     return groups == GROUPS
 
 
 def write_tally(path: str, words: Words, saved: store.Saved) -> store.Written:
-    order = _sorting(hashes := _hashes(words))
+    order = sorting(hashes := hashes_of(words))
     groups = np.split(order, hashes.searchsorted(_EDGES, sorter=order))
     return store.write_counts(path, map(words.select, groups), lambda: saved, compact=False)
-
-
-def sum_by_hash(parts: Sequence[Words]) -> Words:
-    """The sum of some tables, in order of the words' hashes."""
-    words = join_words(parts)
-    order = (hashes := _hashes(words)).argsort(kind="stable")  # which merges sorted runs
-    return words.select(order[: sum_alike(*words, hashes, order)])
 
 
 def add_tallies(

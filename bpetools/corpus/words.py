@@ -51,10 +51,8 @@ NO_WORDS = Words(padded(b""), np.zeros(1, np.int32), _NOT_GIVEN)
 class WordCounter:
     """Adds up words. Each keeps the earliest place where it was seen, which fixes their order."""
 
-    def __init__(self, words: int = 0, size: int = 0) -> None:
-        """With room for that many words, of that many bytes together, before it has to grow."""
-        capacity = 1 << (3 * (words + 2 * table.GROUP) // 2).bit_length()
-        self.table = table.new_table(max(capacity, 1 << 12), max(size // 6, 1 << 12))
+    def __init__(self) -> None:
+        self.table = table.new_table(1 << 12, 1 << 12)
         self.size = 0.0  # weighted bytes so far, to refuse counts that int64 cannot hold
         self.skipped = 0
 
@@ -133,27 +131,6 @@ def count_batches(
     for other in others:
         total.absorb(other)
     return total.words(ordered), total.skipped
-
-
-def add_words(parts: Iterable[Words]) -> Words:
-    """The sum of several tables of words."""
-    parts = list(parts)
-    counts, sizes = [len(one.weights) for one in parts], [int(one.bounds[-1]) for one in parts]
-    counter = WordCounter(_likely_total(counts), _likely_total(sizes))
-    for number, words in enumerate(parts):
-        counter.add(*words, origin=number << 32)
-    return counter.words()
-
-
-def _likely_total(amounts: Sequence[int]) -> int:
-    """Of tables that may have some words in common."""
-    return max([*amounts, sum(amounts) * 3 // 4])
-
-
-def only_among(words: Words, others: Words) -> Words:
-    """Those of the words that another table has too, with their own weights."""
-    marked = [some._replace(weights=np.ones_like(some.weights)) for some in (words, others)]
-    return words.select(np.flatnonzero(add_words(marked).weights[: len(words.weights)] > 1))
 
 
 def join_words(parts: Sequence[Words]) -> Words:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bpetools.kernels.cuts import mark_cuts
 from bpetools.metrics.metric import Row, register_metric, schema
 from bpetools.text import Batch, batch_of
 from bpetools.tokenizer.protocol import AnyTokenizer
@@ -80,12 +81,9 @@ def _cuts(tokenizer: AnyTokenizer, batch: Batch, lead: int) -> Cuts:
     if tokenizer.splitting and tokenizer.splitting.normalizers:  # which may change its length
         batch = tokenizer.splitting.normalized(batch)
     sizes, ends = np.diff(batch.offsets), tokenizer.token_ends(batch)
-    owner = np.repeat(np.arange(len(ends)), ends.lengths)
-    empty = (np.diff(ends.ids, prepend=0) == 0) & (np.diff(owner, prepend=-1) == 0)  # a lone marker
-    after, counted = sizes[owner] - ends.ids, (ends.ids > lead) & ~empty
-    places = np.zeros(len(sizes), np.int64)
-    np.bitwise_or.at(places, owner[counted], 1 << after[counted])
-    return Cuts(np.bincount(owner[counted], minlength=len(sizes)), places & ~1)
+    tokens, places = np.empty((2, len(sizes)), np.int64)
+    mark_cuts(ends.ids, ends.offsets, sizes, lead, tokens, places)
+    return Cuts(tokens, places & ~1)
 
 
 def boundary_f1(places: np.ndarray, length: int) -> np.ndarray:

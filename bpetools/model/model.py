@@ -118,8 +118,8 @@ class Model:
         return cuts
 
     def token(self, token: int) -> bytes:
-        start, end = self.vocabulary.offsets[token : token + 2]
-        return self.vocabulary.text[start:end].tobytes()
+        text, offsets, _ = self.vocabulary
+        return text[offsets.item(token) : offsets.item(token + 1)].tobytes()
 
     @property
     def own_segmenter(self) -> str:

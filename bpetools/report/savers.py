@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Self
 if TYPE_CHECKING:
     from bpetools.report.saving import Saving
 
+_MOST_HELPERS = 6  # a report has ten figures at most, and the later ones are quick
 _SERVE = "from bpetools.report.saving import serve; serve()"
 
 FigureFiles = dict[str, bytes]
@@ -27,7 +28,8 @@ class Savers:
     A figure that a helper fails on, or warns about, is saved here, where the user hears why.
     """
 
-    def __init__(self, helpers: int) -> None:
+    def __init__(self, cores: int) -> None:
+        helpers = min(cores - 1, _MOST_HELPERS)
         self.processes: list[subprocess.Popen[bytes]] = []
         with contextlib.suppress(OSError):
             while len(self.processes) < helpers and sys.executable:

@@ -27,6 +27,9 @@ class Saving(NamedTuple):
                 if layout := figure.get_layout_engine():
                     layout.execute(figure)  # once, rather than before each format
                     figure.set_layout_engine(None)
+                for axis in (one for axes in figure.axes for one in (axes.xaxis, axes.yaxis)):
+                    if not axis.get_label_text():  # placing it would measure every tick again
+                        axis.set_label_coords(0, 0)
                 pdf.savefig(figure)
                 for ending, metadata in self.formats.items():
                     content = io.BytesIO()
@@ -35,9 +38,17 @@ class Saving(NamedTuple):
         return files | {f"{self.name}.pdf": whole.getvalue()}
 
 
+def _warm_up() -> None:
+    """Load what matplotlib loads only once it saves, while the study is still at work."""
+    figure = Figure((1, 1))
+    figure.text(0, 0, "a")
+    Saving("", {"": figure}, {"svg": {}, "png": {}}).files()
+
+
 def serve() -> None:
     """Answer each pickled `Saving` on standard input with its files, until the input ends."""
     gc.set_threshold(200_000)
+    _warm_up()
     with contextlib.suppress(EOFError):
         while True:
             pickle.dump(pickle.load(sys.stdin.buffer).files(), sys.stdout.buffer)

@@ -26,14 +26,13 @@ from bpetools.report.tables import main_tables
 from bpetools.report.view import View
 from bpetools.study.results.reading import MANIFEST, Results
 from bpetools.text.storage.paths import reporting
-from bpetools.threads import thread_count
+from bpetools.threads import thread_count, without_blas_threads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PAGE, RECORD = "report.html", ".bpetools-report"
 
-_MOST_HELPERS = 6  # a report has ten figures at most, and the later ones are quick
 _OURS = re.compile(r"report\.html|figures/\w+\.(svg|pdf|png)|tables/[\w-]+\.(csv|md|tex)")
 _SIGNATURE = b'<meta name="generator" content="bpetools report">'
 
@@ -90,10 +89,22 @@ def write_report(
     >>> write_report(results, show=["natural-257", "natural-258"], out="paper").as_posix()[-17:]
     'paper/report.html'
     """
+    with Savers(thread_count(threads)) as savers:
+        return write_with(savers, results, show, baseline, out)
+
+
+def write_with(
+    savers: Savers,
+    results: Studies,
+    show: str | Iterable[str] = (),
+    baseline: str | None = None,
+    out: PathLike | None = None,
+) -> Path:
+    """As `write_report`, with helpers that were started ahead of it."""
     studies = _listed(results)
     folder, own = _folder(studies, out)
-    with progress.task("Writing the report", None):
-        files = _build(_view(studies, show, baseline), threads)
+    with progress.task("Writing the report", None), without_blas_threads():
+        files = _build(_view(studies, show, baseline), savers)
         if not own:
             _check_ours(folder, files)
         _remove(folder, kept=files)
@@ -144,21 +155,20 @@ def _check_ours(folder: Path, names: Collection[str]) -> None:
             )
 
 
-def _build(view: View, threads: int | None) -> dict[str, bytes]:
-    with Savers(min(thread_count(threads) - 1, _MOST_HELPERS)) as savers:
-        from bpetools.report import plots  # while the helpers start
-        from bpetools.report.page import report_page
+def _build(view: View, savers: Savers) -> dict[str, bytes]:
+    from bpetools.report import plots
+    from bpetools.report.page import report_page
 
-        drawn, files = {}, dict[str, bytes]()
-        for name, plot in plots.draw(view):
-            drawn[name] = plot
-            savers.add(plots.saving(name, plot))
-        for name, table in (tables := main_tables(view)).items():
-            files[f"tables/{name}.csv"] = export(table, "csv").encode()
-            files[f"tables/{name}.md"] = export(table, "markdown").encode()
-            files[f"tables/{name}.tex"] = paper_table(view, name, table).encode()
-        data = payload(standings := Standings(view))
-        saved = savers.files()
+    drawn, files = {}, dict[str, bytes]()
+    for name, plot in plots.draw(view):
+        drawn[name] = plot
+        savers.add(plots.saving(name, plot))
+    for name, table in (tables := main_tables(view)).items():
+        files[f"tables/{name}.csv"] = export(table, "csv").encode()
+        files[f"tables/{name}.md"] = export(table, "markdown").encode()
+        files[f"tables/{name}.tex"] = paper_table(view, name, table).encode()
+    data = payload(standings := Standings(view))
+    saved = savers.files()
     images = {
         name: ([saved[f"{page}.svg"] for page in plot.named(name)], plot.caption)
         for name, plot in drawn.items()

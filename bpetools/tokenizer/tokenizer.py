@@ -96,7 +96,8 @@ class Tokenizer(AnyTokenizer):
         """The tokens that encoding may pass through on its way to longer ones."""
         model = self._model
         if model.segmenter != "replay" or not model.history:
-            return np.unique(model.merges) if model.segmenter == "merges" else model.results[:0]
+            merges = model.merges if model.segmenter == "merges" else model.merges[:0]
+            return np.flatnonzero(np.bincount(merges.ravel())).astype(np.int32)
         first, merges, removals = model.history
         kept = np.setdiff1d(np.arange(first + len(merges)), [one[1] for one in removals])
         return np.flatnonzero(np.isin(kept, merges))

@@ -189,7 +189,8 @@ class Learner:
         few = not self.done and self.log.base <= GRID_SYMBOLS and self.log.spans.max() == 1
         finder = GridPairs(*stretch, self.log.base) if few else HashedPairs(*stretch)
         rows = finder.count(floor)
-        lists = np.empty(int(rows[:, SIZE].sum() * self.list_room) + 1, np.int32)
+        size = int(rows[:, SIZE].sum() * self.list_room) + 1
+        lists = np.empty(size + size // 2, np.int32)[:size]  # the rest costs nothing until used
         self._rebuild(rows, floor, 0, lists, _NO_POSITIONS)
         finder.fill_lists(self.index)
 
@@ -206,8 +207,10 @@ class Learner:
         rows = layout.live_rows(index.pairs, index.floor)
         rows = rows[rows[:, START].argsort()]
         needed = int(rows[:, SIZE].sum()) + 2 * size
-        roomy = needed + needed // 8 <= len(index.lists)
-        lists = index.lists if roomy else np.empty(needed + needed // 2, np.int32)
+        lists, wanted = index.lists, needed + needed // 2
+        if needed + needed // 8 > len(lists):
+            whole = lists if lists.base is None else lists.base
+            lists = whole[:wanted] if wanted <= len(whole) else np.empty(wanted, np.int32)
         self._rebuild(rows, index.floor, spare, lists, index.lists)
 
     def _rebuild(

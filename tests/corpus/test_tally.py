@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpetools
-from bpetools import BpeToolsError, Corpus
-from bpetools.corpus import tally
+from bpetools import BpeToolsError, Corpus, limits
+from bpetools.corpus import adding, tally
 from bpetools.corpus.sampling import sample_documents, sample_words
 from bpetools.study.inputs import sources
 from bpetools.text import batch, batches
@@ -153,14 +153,17 @@ def test_a_sum_by_hash_is_exact_even_where_hashes_collide(tables, bits):
     tables += [{word: 1 for word in table if len(word) % 2} for table in tables]
     tables += [{b"0123456789" + end: 2 for end in (b"", b"a", b"b")}] * 2
     parts = [Corpus.from_counts(table, pretokenizer="none").words for table in tables]
-    hashes = tally._hashes
-    with mock.patch.object(tally, "_hashes", lambda words: hashes(words) % 2**bits):
-        total = tally.sum_by_hash(parts)
-    found = counts_of(replace(Corpus.from_counts({}), words=total))
-    assert len(found) == len(total.weights) and found == sum(map(Counter, tables), Counter())
+    hashes, expected = adding.hashes_of, sum(map(Counter, tables), Counter())
+    with mock.patch.object(adding, "hashes_of", lambda words: hashes(words) % 2**bits):
+        totals = [adding.sum_by_hash(parts), adding.add_words(parts)]
+    with mock.patch.object(limits, "CORPUS_SYMBOLS", sum(len(word) + 1 for word in expected)):
+        totals.append(adding.add_words(parts))  # only their sum fits
+    found = [counts_of(replace(Corpus.from_counts({}), words=total)) for total in totals]
+    assert found == [expected] * 3 and {len(one.weights) for one in totals} == {len(expected)}
+    assert list(found[1]) == list(found[2]) == list(expected)
 
 
 @given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20)))
 def test_hashes_are_sorted_as_argsort_does(hashes):
     hashes = np.array(hashes, np.int64)
-    assert tally._sorting(hashes).tolist() == hashes.argsort(kind="stable").tolist()
+    assert adding.sorting(hashes).tolist() == hashes.argsort(kind="stable").tolist()

@@ -15,7 +15,7 @@ def job(name, label="a"):
 
 def saved(helpers, jobs):
     """The files, and how many figures the helpers saved."""
-    with savers.Savers(helpers) as pool:
+    with savers.Savers(1 + helpers) as pool:
         for one in jobs:
             pool.add(one)
         answers = [asked.result() for _, asked in pool.jobs if asked]

@@ -6,7 +6,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,7 @@ class WorkCache:
     """
 
     root: str
+    at_hand: dict[str, Any] = field(default_factory=dict, compare=False)  # if no worker needs it
 
     def path(self, name: str) -> str:
         return f"{self.root.rstrip('/')}/{name}"

@@ -1,7 +1,6 @@
 """Running tasks on this process's threads, or on an executor's workers."""
 
 import contextlib
-import functools
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +8,6 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_comp
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
-
-from threadpoolctl import ThreadpoolController
 
 from bpetools import progress
 from bpetools.errors import BpeToolsError
@@ -22,7 +19,7 @@ from bpetools.study.execution.cache import WorkCache, build, check_build
 from bpetools.study.execution.cluster import executor_for
 from bpetools.temporary import clear_abandoned, temporary_folder, temporary_name
 from bpetools.text import is_url, locate, parse_bytes, remove
-from bpetools.threads import spread, thread_count
+from bpetools.threads import spread, thread_count, without_blas_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,8 +59,7 @@ class Runner:
                 advance(1)
                 return result
 
-            # Between calls, BLAS's own threads would spin on the cores that ours need.
-            with _thread_pools().limit(limits=1, user_api="blas"):
+            with without_blas_threads():
                 return spread(work, items, at_once)
 
     def _on_executor(
@@ -89,11 +85,6 @@ class Runner:
             for future in futures:
                 future.cancel()
         return [future.result() for future in futures]
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
 
 
 def _as_worker(

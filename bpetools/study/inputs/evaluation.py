@@ -16,6 +16,7 @@ from bpetools.notices import holding, warn
 from bpetools.study.config.loading import Study
 from bpetools.study.config.sections import read_set
 from bpetools.study.execution.cache import WorkCache, key_of
+from bpetools.study.execution.runner import Runner
 from bpetools.study.inputs.sources import Input
 from bpetools.text import Batch, ParallelSet, batch_of, match_sources
 from bpetools.text.morphemes import Morphemes, read_morphemes
@@ -26,8 +27,9 @@ DEVELOPMENT_SHARE = 0.3
 _GROUPS = ("texts", "languages", "development")
 
 
-def store_evaluation(cache: WorkCache, evaluation: Evaluation) -> str:
-    """Put it where workers can read it, under a name that follows its content."""
+def store_evaluation(runner: Runner, evaluation: Evaluation) -> str:
+    """Put it where the runner's tasks can read it, under a name that follows its content."""
+    cache = runner.context.cache
     names = {group: list(getattr(evaluation, group)) for group in _GROUPS}
     how = [evaluation.comparison, evaluation.context_length, evaluation.sources]
     how += [[one.syntax for one in evaluation.texts.values()], evaluation.morphemes]
@@ -37,13 +39,19 @@ def store_evaluation(cache: WorkCache, evaluation: Evaluation) -> str:
             members[f"{group}{number}"] = one.batch.data
             members[f"{group}{number}.offsets"] = one.batch.offsets.astype("<i8").tobytes()
     name = f"evaluations/{key_of([hashlib.sha256(data).hexdigest() for data in members.values()])}"
-    if cache.get(name) is None:
+    if runner.executor is None:
+        cache.at_hand[name] = evaluation
+    elif cache.get(name) is None:
         cache.put(name, members)
     return name
 
 
-@functools.lru_cache(maxsize=1)
 def stored_evaluation(cache: WorkCache, name: str) -> Evaluation:
+    return cache.at_hand.get(name) or _read_evaluation(cache, name)
+
+
+@functools.lru_cache(maxsize=1)
+def _read_evaluation(cache: WorkCache, name: str) -> Evaluation:
     if not (members := cache.get(name)):
         raise BpeToolsError(f"{cache.path(name)} was lost or damaged during the run: run it again")
 

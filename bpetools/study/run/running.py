@@ -128,7 +128,7 @@ def _compute(
         sources = open_sources(runner, config.sources, copies)
         texts = open_sources(runner, config.evaluate.texts, copies)
         evaluation = gather(study, texts, *sets)
-        stored = store_evaluation(runner.context.cache, evaluation)
+        stored = store_evaluation(runner, evaluation)
         marks["read"] = time.perf_counter()
         cells, counts, tallies, watched = prepare_cells(
             runner, runs, baselines, config, sources, evaluation, stored
