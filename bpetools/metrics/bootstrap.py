@@ -56,7 +56,10 @@ def draws(units: int, resamples: int, seed: int) -> np.ndarray:
 
 def resampled(tokens: np.ndarray, resamples: int, seed: int) -> np.ndarray:
     """From (languages, units) tokens, each language's total: row 0 as observed, then resampled."""
-    return draws(tokens.shape[1], resamples, seed) @ tokens.T.astype(float)
+    times, rows = draws(tokens.shape[1], resamples, seed), tokens.astype(float)
+    if len(rows) <= 2:  # a product of matrices would first copy all the draws
+        return np.array([times @ row for row in rows]).T
+    return times @ rows.T
 
 
 def interval(values: np.ndarray) -> np.ndarray:

@@ -32,42 +32,51 @@ def renyi_efficiency(
     0.82651
     """
     seen = np.asarray(counts)[np.asarray(counts) > 0]
-    size = len(seen) if vocab_size is None else vocab_size
-    if size < 2 or not len(seen):
+    return _efficiency(_entropy(seen, alpha), len(seen) if vocab_size is None else vocab_size)
+
+
+def _entropy(seen: np.ndarray, alpha: float) -> float | None:
+    if not len(seen):
         return None
     shares = seen / seen.sum()
     if alpha == 1:
-        return float(-(shares * np.log(shares)).sum() / math.log(size))
-    return math.log((shares**alpha).sum()) / (1 - alpha) / math.log(size)
+        return float(-(shares * np.log(shares)).sum())
+    return math.log((shares**alpha).sum()) / (1 - alpha)
+
+
+def _efficiency(entropy: float | None, size: int) -> float | None:
+    return None if entropy is None or size < 2 else entropy / math.log(size)
 
 
 def vocabulary_figures(usage: Usage) -> Row:
     """The figures that need only a histogram and the text's size in bytes."""
     histogram, size, seen = usage.histogram, usage.size, usage.histogram[usage.histogram > 0]
+    tokens, entropy = int(seen.sum()), _entropy(seen, RENYI_ALPHA)
     return {
         "bytes": size,
-        "tokens": int(seen.sum()),
-        "bytes_per_token": size / int(seen.sum()) if len(seen) else None,
+        "tokens": tokens,
+        "bytes_per_token": size / tokens if len(seen) else None,
         "utilisation": len(seen) / len(histogram),
-        "renyi_declared": renyi_efficiency(seen, len(histogram)),
-        "renyi_observed": renyi_efficiency(seen),
+        "renyi_declared": _efficiency(entropy, len(histogram)),
+        "renyi_observed": _efficiency(entropy, len(seen)),
     }
 
 
 def length_figures(text: Text, usage: Usage, context_length: int, spaces: bool) -> Row:
-    lengths = usage.documents
-    median, p90, p99 = np.quantile(lengths, [0.5, 0.9, 0.99], method="inverted_cdf").tolist()
-    return vocabulary_figures(usage) | {
+    lengths, figures = usage.documents, vocabulary_figures(usage)
+    ranks = [math.ceil(len(lengths) * share - 1) for share in (0.5, 0.9, 0.99, 1)]
+    (median, p90, p99, most), tokens = np.sort(lengths)[ranks].tolist(), figures["tokens"]
+    return figures | {
         "characters": text.characters,
-        "fertility": usage.tokens / text.words if spaces and text.words else None,
+        "fertility": tokens / text.words if spaces and text.words else None,
         "split_character_rate": usage.split_share,
         "documents": len(lengths),
         "document_mean": float(lengths.mean()),
         "document_median": median,
         "document_p90": p90,
         "document_p99": p99,
-        "document_max": int(lengths.max()),
-        "document_weighted_mean": float((lengths.astype(float) ** 2).sum()) / max(usage.tokens, 1),
+        "document_max": most,
+        "document_weighted_mean": float((lengths.astype(float) ** 2).sum()) / max(tokens, 1),
         "context_length": context_length,
         "fit_share": float((lengths <= context_length).mean()),
         "lossy": usage.lost_share > LOSSY,

@@ -39,6 +39,7 @@ class Savers:
             self.idle.put(process)
         self.pool = ThreadPoolExecutor(max(len(self.processes), 1))
         self.jobs: list[tuple[Saving, Future[FigureFiles | None] | None]] = []
+        self.sizes: list[int] = []  # of their pickles, which tell how long they take
 
     def __enter__(self) -> Self:
         return self
@@ -52,14 +53,19 @@ class Savers:
                 pass
 
     def add(self, job: "Saving") -> None:
-        asked = self.pool.submit(self._ask, pickle.dumps(job)) if self.processes else None
-        self.jobs.append((job, asked))
+        packed = pickle.dumps(job) if self.processes else b""
+        self.jobs.append((job, self.pool.submit(self._ask, packed) if packed else None))
+        self.sizes.append(len(packed))
 
     def files(self) -> FigureFiles:
-        ours = [job.files() if not one or one.cancel() else None for job, one in self.jobs]
-        files: FigureFiles = {}
-        for (job, asked), made in zip(self.jobs, ours, strict=True):
-            files |= made or (asked and asked.result()) or job.files()
+        """This process takes the slowest first, so that all end together."""
+        ours, files = {}, FigureFiles()
+        for at in sorted(range(len(self.jobs)), key=lambda at: -self.sizes[at]):
+            job, asked = self.jobs[at]
+            if not asked or asked.cancel():
+                ours[at] = job.files()
+        for at, (job, asked) in enumerate(self.jobs):
+            files |= ours.get(at) or (asked and asked.result()) or job.files()
         return files
 
     def _ask(self, job: bytes) -> FigureFiles | None:

@@ -42,7 +42,8 @@ def usage_at(
         histogram += np.bincount(ids, minlength=model.size)
         for one, per_document, per_line in zip(lengths, documents, lines, strict=True):
             sum_by_text(one, ids, offsets, per_document[first:])
-            sum_by_text(one, ids, line_offsets, per_line[line:])
+            if by_line:
+                sum_by_text(one, ids, line_offsets, per_line[line:])
         line += max(len(line_offsets) - 2, 0)
         first += len(offsets) - 1 - batch.unfinished
         pieces += len(split.bounds) - 1 + (len(split.added.numbers) if split.added else 0)

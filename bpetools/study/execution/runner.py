@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,6 +24,7 @@ from bpetools.threads import spread, thread_count, without_blas_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,35 @@ class Runner:
         with progress.task(label, len(items)) as advance:
             if self.executor is not None:
                 return self._on_executor(self.executor, function, items, advance)
-            threads = thread_count(self.context.threads)
-            at_once = 1 if self.context.memory_limit else min(threads, len(items))
-            context = replace(self.context, threads=threads // at_once)
+            return self._on_threads(_tasks(function, items, advance))
 
-            def work(item: Item) -> Result:
-                result = function(context, item)
-                advance(1)
-                return result
+    def map_beside(
+        self,
+        other: Callable[["Runner"], Other],
+        label: str,
+        function: Callable[[TaskContext, Item], Result],
+        items: Sequence[Item],
+    ) -> tuple[Other, list[Result]]:
+        """As `map`, with the result of `other` work, which one of our threads does first.
 
-            with without_blas_threads():
-                return spread(work, items, at_once)
+        That also sets the threads out of step, so that they seldom want the interpreter at once.
+        """
+        if self.executor is not None or not items:
+            return other(self), self.map(label, function, items)
+        with progress.task(label, len(items)) as advance:
+
+            def first(context: TaskContext) -> Other:
+                return other(replace(self, context=context))
+
+            done, *results = self._on_threads([first, *_tasks(function, items, advance)])
+        return done, results
+
+    def _on_threads(self, tasks: Sequence[Callable[[TaskContext], Any]]) -> list[Any]:
+        threads = thread_count(self.context.threads)
+        at_once = 1 if self.context.memory_limit else min(threads, len(tasks))
+        context = replace(self.context, threads=threads // at_once)
+        with without_blas_threads():
+            return spread(lambda task: task(context), tasks, at_once)
 
     def _on_executor(
         self,
@@ -85,6 +105,19 @@ class Runner:
             for future in futures:
                 future.cancel()
         return [future.result() for future in futures]
+
+
+def _tasks(
+    function: Callable[[TaskContext, Item], Result],
+    items: Sequence[Item],
+    advance: Callable[[int], None],
+) -> list[Callable[[TaskContext], Result]]:
+    def work(item: Item, context: TaskContext) -> Result:
+        result = function(context, item)
+        advance(1)
+        return result
+
+    return [partial(work, item) for item in items]
 
 
 def _as_worker(

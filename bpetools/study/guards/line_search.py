@@ -3,13 +3,14 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from bpetools.kernels.machine import padded
 from bpetools.kernels.search import OPENING, find_openings, mark_openings
 from bpetools.pretokenize.unicode import as_text
+from bpetools.text import Batch, line_feeds
 
 _SHORTEST = 20  # characters: shorter lines coincide by chance
 
@@ -46,42 +47,47 @@ class _Alike:
 
 
 class SoughtLines:
-    """The evaluation's lines by their openings. Few are ever met, so they are sorted only then."""
+    """The evaluation's lines by their openings. Few are ever met, so they are cut out only then."""
 
-    def __init__(self, texts: Mapping[str, Iterable[bytes]]) -> None:
-        self.texts = {
-            name: list(map(bytes.strip, b"\n".join(documents).split(b"\n")))
-            for name, documents in texts.items()
+    def __init__(self, texts: Mapping[str, Batch]) -> None:
+        self.texts, self.names, self.met = texts, list(texts), dict[int, _Alike]()
+        self.bounds = {
+            name: np.sort(np.append(one.offsets, line_feeds(one.data) + 1))
+            for name, one in texts.items()
         }
-        self.lines = list(chain(*self.texts.values()))
-        self.names = list(chain(*([name] * len(own) for name, own in self.texts.items())))
-        openings = [line[:OPENING] for line in self.lines]
-        hashes = np.fromiter(map(hash, openings), np.int64, len(openings))
+        self.firsts = list(accumulate((len(one) - 1 for one in self.bounds.values()), initial=0))
+        self.bloom = np.zeros(1 << self.firsts[-1].bit_length(), np.int64)
+        hashes = np.zeros(self.firsts[-1], np.int64)
+        for name, first in zip(texts, self.firsts, strict=False):
+            mark_openings(self.bloom, padded(texts[name].data), self.bounds[name], hashes[first:])
         self.order = hashes.argsort()
-        self.hashes, self.met = hashes[self.order], dict[bytes, _Alike]()
-        self.openings = {opening for opening in openings if len(opening) == OPENING}
-        self.bloom = np.zeros(1 << len(self.openings).bit_length(), np.int64)
-        mark_openings(self.bloom, padded(b"".join(self.openings)), OPENING * len(self.openings))
+        self.hashes = np.append(hashes[self.order], np.iinfo(np.int64).max)  # where a search ends
 
     def count(self, name: str) -> int:
         """Of a text's distinct lines that are looked for."""
-        return sum(map(_long_enough, set(self.texts[name])))
+        data, spans = self.texts[name].data, pairwise(self.bounds[name].tolist())
+        return sum(map(_long_enough, {data[start:end].strip() for start, end in spans}))
 
-    def _alike(self, opening: bytes) -> _Alike:
-        if opening not in self.met:
-            first = self.hashes.searchsorted(hash(opening))
-            last = self.hashes.searchsorted(hash(opening), "right")
-            owned = ((self.names[at], self.lines[at]) for at in self.order[first:last].tolist())
-            self.met[opening] = _Alike(one for one in owned if _long_enough(one[1]))
-        return self.met[opening]
+    def _line(self, number: int) -> tuple[str, bytes]:
+        text = bisect.bisect_right(self.firsts, number) - 1
+        name = self.names[text]
+        start, end = self.bounds[name][number - self.firsts[text] :][:2]
+        return name, self.texts[name].data[start:end].strip()
+
+    def _alike(self, key: int) -> _Alike:
+        if key not in self.met:
+            span = slice(self.hashes.searchsorted(key), self.hashes.searchsorted(key, "right"))
+            owned = map(self._line, self.order[span].tolist())
+            self.met[key] = _Alike(one for one in owned if _long_enough(one[1]))
+        return self.met[key]
 
     def within(self, data: bytes) -> set[tuple[str, bytes]]:
-        places, found = np.empty(len(data) + 1, np.int32), dict[bytes, set[str]]()
-        count = find_openings(self.bloom, padded(data), len(data), places)
-        for at in places[:count].tolist():
-            if (opening := data[at : at + OPENING]) in self.openings:
-                for line in (alike := self._alike(opening)).at(data, at):
-                    if line in found:  # and so are those that start it
-                        break
-                    found[line] = alike.owners[line]
+        (places, keys), found = np.empty((2, len(data)), np.int64), dict[bytes, set[str]]()
+        keys = keys[: find_openings(self.bloom, padded(data), len(data), places, keys)]
+        known = np.flatnonzero(self.hashes[self.hashes.searchsorted(keys)] == keys)
+        for at, key in zip(places[known].tolist(), keys[known].tolist(), strict=True):
+            for line in (alike := self._alike(key)).at(data, at):
+                if line in found:  # and so are those that start it
+                    break
+                found[line] = alike.owners[line]
         return {(name, line) for line, names in found.items() for name in names}

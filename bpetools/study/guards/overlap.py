@@ -2,10 +2,11 @@
 
 import functools
 import json
+import re
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 from bpetools.notices import holding
@@ -20,6 +21,8 @@ from bpetools.study.inputs.sources import Reader
 from bpetools.text import Batch, batch_of
 
 _FORM_SAMPLE = 1 << 18  # bytes
+_FEWEST = 10  # words that `_BEYOND_ASCII` finds in a sample, once each
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f\s]\S*")
 _CARRIED = 1 << 13  # bytes of an unfinished document that are searched again with its next part
 _EXAMPLES, _SHOWN = 3, 50  # lines that a warning quotes, and the characters of each
 
@@ -43,9 +46,12 @@ class Survey(NamedTuple):
 
 def denormalized_share(data: bytes) -> float | None:
     """The share of a sample's non-ASCII words that are not in NFC; None if it has few."""
-    words = list(filterfalse(str.isascii, as_text(data[:_FORM_SAMPLE]).split()))
-    if len(words) < 10:
+    text = as_text(sample := data[:_FORM_SAMPLE])
+    if len(list(islice(_BEYOND_ASCII.finditer(text), _FEWEST))) < _FEWEST:
         return None
+    if normal_batch(batch_of([sample]), ["nfc"]).data == sample:
+        return 0.0
+    words = list(filterfalse(str.isascii, text.split()))
     normal = normal_batch(batch_of([whole := as_bytes("\n".join(words))]), ["nfc"]).data
     return sum(map(bytes.__ne__, whole.split(b"\n"), normal.split(b"\n"))) / len(words)
 
@@ -58,7 +64,7 @@ def _lines(cache: WorkCache, evaluation: str) -> SoughtLines:
 @functools.lru_cache(maxsize=1)
 def _indexed(cache: WorkCache, evaluation: str) -> SoughtLines:
     named = stored_evaluation(cache, evaluation).named()
-    return SoughtLines({name: text.batch.documents() for name, (text, _) in named.items()})
+    return SoughtLines({name: text.batch for name, (text, _) in named.items()})
 
 
 def _found(lines: SoughtLines, found: set[tuple[str, bytes]]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import tomli_w
 
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
-from bpetools.metrics.metric import Metric
+from bpetools.metrics.metric import Metric, Row
 from bpetools.notices import Notice, gathering, holding
 from bpetools.plugins.components import Component
 from bpetools.study.config.adapting import bases_of
@@ -22,7 +22,7 @@ from bpetools.study.guards.mislabelled import unlike_sources
 from bpetools.study.guards.overlap import survey_sources
 from bpetools.study.inputs.evaluation import gather, split_parallel, store_evaluation
 from bpetools.study.inputs.opening import copies_of_pipes, open_sources
-from bpetools.study.inputs.previews import preview_all
+from bpetools.study.inputs.previews import Previews, preview_all
 from bpetools.study.results.folder import claimed, commit
 from bpetools.study.results.reading import Results
 from bpetools.study.results.schema import in_order, table_of, to_parquet
@@ -133,12 +133,19 @@ def _compute(
         cells, counts, tallies, watched = prepare_cells(
             runner, runs, baselines, config, sources, evaluation, stored
         )
-    with holding():
-        previews = preview_all(config, copies, runner.context.threads)
     marks["count"] = time.perf_counter()
     base_sizes = {name: one.vocab_size for name, one in baselines.items()}
     assembly = Assembly(evaluation, metrics := config.evaluate.chosen_metrics, base_sizes)
-    for run, files in zip(runs, runner.map("Training and scoring", run_cell, cells), strict=True):
+
+    def look_at_inputs(own: Runner) -> tuple[Previews, dict[str, Row]]:
+        with holding():
+            previews = preview_all(config, copies, own.context.threads)
+        unlike = partial(unlike_sources, own, counts=counts)
+        return previews, guards.in_languages(study, sets[1], evaluation.texts, unlike)
+
+    seen, made = runner.map_beside(look_at_inputs, "Training and scoring", run_cell, cells)
+    previews, suspects = seen
+    for run, files in zip(runs, made, strict=True):
         assembly.add_run(run, files)
     tasks = [
         BaselineTask(name, one, tallies[name], stored, metrics) for name, one in baselines.items()
@@ -148,8 +155,6 @@ def _compute(
         assembly.add_baseline(name, tokenizer, files)
     tables = assembly.tables(runs)
     marks["train_and_score"] = time.perf_counter()
-    unlike = partial(unlike_sources, runner, counts=counts)
-    suspects = guards.in_languages(study, sets[1], evaluation.texts, unlike)
     found = [*guards.in_notices(prepared.notices + notices), *suspects.values()]
     found += [*guards.in_tables(tables), *guards.in_sources(counts)]
     for cell in {(cell.run.mix, cell.budget): cell for cell in cells}.values():
