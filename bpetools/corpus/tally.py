@@ -5,7 +5,8 @@ of hashes. A word is in the same group of every tally, so tallies are added up a
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +16,15 @@ from bpetools.corpus.words import WordCounter, Words, count_batches
 from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.temporary import temporary_folder
-from bpetools.text import Batch, remove
+from bpetools.text import Batch, file_size, remove
 from bpetools.threads import ahead, share, thread_count
 
 GROUPS = 64
-FAN_IN = 8  # tallies added up at once
+FAN_IN = 8  # tallies that are added up at once, at the least
 
 _EDGES = [(group << 64) // GROUPS - (1 << 63) for group in range(1, GROUPS)]
 _HEADROOM = 6  # growing a table, and writing it out, take several times its size
+_ADDING = 16  # adding up groups takes about this many times their size on disk
 _BYTES_PER_SYMBOL, _BYTES_PER_WORD = 20, 48  # the peak of training, measured and rounded up
 _HIGHEST_OFFER = 1 << 12
 
@@ -36,20 +38,40 @@ def is_tally(path: str) -> bool:
     return groups == GROUPS
 
 
-def write_tally(path: str, words: Words, saved: store.Saved) -> store.Written:
+class _Tally(NamedTuple):
+    groups: Iterator[Words]
+    saved: store.Saved
+
+
+def _grouped(words: Words) -> Iterator[Words]:
     order = sorting(hashes := hashes_of(words))
-    groups = np.split(order, hashes.searchsorted(_EDGES, sorter=order))
-    return store.write_counts(path, map(words.select, groups), lambda: saved, compact=False)
+    return map(words.select, np.split(order, hashes.searchsorted(_EDGES, sorter=order)))
+
+
+def write_tally(path: str, words: Words, saved: store.Saved) -> store.Written:
+    return store.write_counts(path, _grouped(words), lambda: saved, compact=False)
+
+
+def fan_in(paths: Sequence[str], memory_limit: int | None) -> int:
+    """How many of these tallies to add up at once, in half of the limit if that is enough."""
+    if memory_limit is None:
+        return FAN_IN
+    largest = max((file_size(path) or memory_limit for path in paths), default=1)
+    return min(max(memory_limit * GROUPS // (2 * _ADDING * largest), FAN_IN), GROUPS)
 
 
 def add_tallies(
-    paths: Sequence[str], target: str, pretokenizer: Pretokenizer, threads: int | None
+    paths: Sequence[str],
+    target: str,
+    pretokenizer: Pretokenizer,
+    threads: int | None,
+    held: Sequence[_Tally] = (),
 ) -> store.Written:
-    """Write the sum of tallies, adding up one group of it while another is written."""
-    parts = [store.settings_of(path, pretokenizer) for path in paths]
-    count, size = np.sum([part.dropped for part in parts], axis=0).tolist()
-    saved = store.Saved(pretokenizer, 1, (count, size), sum(part.skipped for part in parts))
-    readers = [store.read_groups(path) for path in paths]
+    """Write the sum of files and of tallies `held` in memory, one group while the next is added."""
+    parts = [_Tally(store.read_groups(one), store.settings_of(one, pretokenizer)) for one in paths]
+    readers, said = zip(*parts, *held, strict=True)
+    count, size = np.sum([one.dropped for one in said], axis=0).tolist()
+    saved = store.Saved(pretokenizer, 1, (count, size), sum(one.skipped for one in said))
     groups = (sum_by_hash([next(reader) for reader in readers]) for _ in range(GROUPS))
     return store.write_counts(target, ahead(groups, threads), lambda: saved, compact=False)
 
@@ -66,32 +88,34 @@ def count_to_tally(
         words, skipped = count_batches(pretokenizer, batches, threads, ordered=False)
         return write_tally(target, words, store.Saved(pretokenizer, skipped=skipped))
     most = memory_limit // (_HEADROOM * thread_count(threads))
+    spills: list[str] = []
+
+    def saved_of(counter: WordCounter) -> store.Saved:
+        return store.Saved(pretokenizer, skipped=counter.skipped)
+
     with temporary_folder() as folder:
 
         def new_path() -> str:
             return os.path.join(folder, f"{os.urandom(8).hex()}.parquet")
 
-        def spill(counter: WordCounter) -> str:
-            path, saved = new_path(), store.Saved(pretokenizer, skipped=counter.skipped)
-            write_tally(path, counter.words(ordered=False), saved)
-            return path
-
-        def count(numbered: Iterable[tuple[int, Batch]]) -> list[str]:
-            counter, spills = WordCounter(), []
+        def count(numbered: Iterable[tuple[int, Batch]]) -> _Tally:
+            counter = WordCounter()
             for number, batch in numbered:
                 counter.add_batch(pretokenizer, batch, number)
                 if counter.memory > most:
-                    spills.append(spill(counter))
+                    spills.append(path := new_path())
+                    write_tally(path, counter.words(ordered=False), saved_of(counter))
                     counter = WordCounter()
-            return [*spills, spill(counter)]
+            return _Tally(iter([*_grouped(counter.words(ordered=False))]), saved_of(counter))
 
-        spills = [path for paths in share(count, batches, threads) for path in paths]
-        while len(spills) > FAN_IN:
-            some, spills = spills[:FAN_IN], [*spills[FAN_IN:], new_path()]
+        held = share(count, batches, threads)
+        width = fan_in(spills, memory_limit)
+        while len(spills) > width:
+            some, spills = spills[:width], [*spills[width:], new_path()]
             add_tallies(some, spills[-1], pretokenizer, threads)
             for path in some:
                 remove(path)
-        return add_tallies(spills, target, pretokenizer, threads)
+        return add_tallies(spills, target, pretokenizer, threads, held)
 
 
 def check_fits(paths: Iterable[str], min_count: int, memory_limit: int, what: str) -> None:

@@ -13,7 +13,7 @@ import bpetools
 from bpetools import BpeToolsError, Corpus, limits
 from bpetools.corpus import adding, tally
 from bpetools.corpus.sampling import sample_documents, sample_words
-from bpetools.study.inputs import sources
+from bpetools.study.inputs import counting, sources
 from bpetools.text import batch, batches
 
 
@@ -55,6 +55,21 @@ def test_spilling_and_sharding_are_exact(text, tmp_path, monkeypatch):
         )
         == 1
     )
+
+
+@pytest.mark.parametrize(("limit", "widest"), [(None, 8), (1000, 8), ("1GB", 64)])
+def test_as_many_shards_are_added_at_once_as_the_limit_allows(tmp_path, monkeypatch, limit, widest):
+    widths, add = [], counting.add_tallies
+    monkeypatch.setattr(
+        counting, "add_tallies", lambda paths, *rest: widths.append(len(paths)) or add(paths, *rest)
+    )
+    monkeypatch.setattr(sources, "SHARD_BYTES", 1)
+    files = [tmp_path / f"{number}.txt" for number in range(70)]
+    for number, file in enumerate(files):
+        file.write_text(f"to {number} or {number // 3}")
+    bpetools.count(files, out := tmp_path / "counts.parquet", work=tmp_path, memory_limit=limit)
+    assert max(widths) == widest
+    assert counts_of(Corpus.from_files(out)) == counts_of(Corpus.from_files(files))
 
 
 def test_a_minimum_count_is_recorded(text, tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bpetools import progress, text
 from bpetools.corpus import store
 from bpetools.corpus.sampling import Sample, sample_documents
-from bpetools.corpus.tally import FAN_IN, add_tallies, count_to_tally, is_tally, write_tally
+from bpetools.corpus.tally import add_tallies, count_to_tally, fan_in, is_tally, write_tally
 from bpetools.corpus.words import join_words
 from bpetools.errors import BpeToolsError
 from bpetools.notices import holding, warn
@@ -155,10 +155,13 @@ def _first_tasks(request: Request) -> list[_Task]:
     return [tasks[0]._replace(key=key)] if len(tasks) == 1 else tasks
 
 
-def _next_tasks(request: Request, parts: list[Counts]) -> list[_Task]:
-    if len(parts) <= FAN_IN:
+def _next_tasks(runner: Runner, request: Request, parts: list[Counts]) -> list[_Task]:
+    """Narrow sums can run side by side. Where tasks run one at a time, wide ones do less work."""
+    limit = None if runner.executor else runner.context.memory_limit
+    width = fan_in([part.path(runner.context.cache) for part in parts], limit)
+    if len(parts) <= width:
         return [_Task(request.key, request.pretokenizer, parts=parts)]
-    groups = [parts[first : first + FAN_IN] for first in range(0, len(parts), FAN_IN)]
+    groups = [parts[first : first + width] for first in range(0, len(parts), width)]
     return [
         _Task(key_of([part.key for part in some]), request.pretokenizer, parts=some)
         for some in groups
@@ -182,7 +185,7 @@ def count_all(runner: Runner, requests: Sequence[Request]) -> dict[str, Counts]:
         done |= {key: made[key] for key in pending if key in made}
         interim += [counts for key, counts in made.items() if key not in pending]
         pending = {
-            key: _next_tasks(wanted[key], [made[task.key] for task in some])
+            key: _next_tasks(runner, wanted[key], [made[task.key] for task in some])
             for key, some in pending.items()
             if key not in done
         }
