@@ -5,6 +5,7 @@ nothing heavy until one of those is called: the names of `bpetools` itself are l
 """
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -63,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, and what it makes is seldom in a cycle
         end_on_interrupt()
         gc.set_threshold(200_000)
+        atexit.register(gc.freeze)  # nor need the interpreter look for cycles as it ends
     args = argparse.Namespace()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
