@@ -1,7 +1,9 @@
 """UTF-8 bytes to characters, and characters to the classes that patterns test."""
 
+import numpy as np
+
 from bpetools.kernels.jit import Array, inline
-from bpetools.kernels.machine import STRIDE, flagged, item, load_bytes, put
+from bpetools.kernels.machine import STRIDE, flag_bits, flagged, item, load_bytes, lowest_bit, put
 
 # A character has exactly one of these four flags; the end of the text has none.
 LETTER, NUMBER, SPACE, OTHER = 1, 2, 4, 8
@@ -11,7 +13,8 @@ UPPER, LOWER = 32, 64  # may stand in a run of that case; letters without case h
 INSIDE = 128  # a byte after the first of its character
 
 INVALID = ord("!")  # a byte that is not UTF-8 is classed as this punctuation mark is
-_HIGH_BITS = -0x7F7F7F7F7F7F7F80  # the top bit of each of eight bytes
+WINDOW = 63  # bytes: their bits fit a positive int64
+WHOLE_WINDOW = (1 << WINDOW) - 1
 
 
 @inline
@@ -36,22 +39,52 @@ def decode(text: Array, at: int, end: int) -> tuple[int, int]:
 
 
 @inline
+def _within(byte: int, first: int, last: int) -> bool:
+    """In bytes, of which a vector holds the most."""
+    return bool(np.uint8(byte - first & 0xFF) <= np.uint8(last - first))
+
+
+@inline
+def _classify_bytes(text: Array, start: int, end: int, table: Array, classes: Array) -> None:
+    """Class each byte as if it stood alone, in whole vectors.
+
+    Vector code has no lookup, but every table treats the characters of these ranges alike.
+    """
+    control, tab, feed, carriage = table[0], table[9], table[10], table[13]
+    blank, symbol, digit = table[0x20], table[INVALID], table[0x30]
+    upper, lower = table[0x41], table[0x61]
+    for at in range(start, start + ((end - start + STRIDE - 1) & -STRIDE)):
+        byte = item(text, at)
+        flags = control if _within(byte, 0, 0x1F) | (byte == 0x7F) else symbol
+        flags = tab if _within(byte, 9, 12) else flags
+        flags = feed if byte == 10 else flags
+        flags = carriage if byte == 13 else flags
+        flags = blank if byte == 0x20 else flags
+        flags = digit if _within(byte, 0x30, 0x39) else flags
+        flags = upper if _within(byte, 0x41, 0x5A) else flags
+        put(classes, at, lower if _within(byte, 0x61, 0x7A) else flags)
+
+
+@inline
+def first_bytes(text: Array, at: int, end: int) -> int:
+    """Of the next WINDOW bytes before `end`, a bit for each that may start a longer character."""
+    wanted = WHOLE_WINDOW >> max(at + WINDOW - end, 0)
+    return flag_bits(text, at, 0x80) & flag_bits(text, at, 0x40) & wanted
+
+
+@inline
 def classify(text: Array, start: int, end: int, table: Array, classes: Array) -> None:
     """Give each byte of a text its character's flags from `table`, and its end none."""
-    at = start
-    while at < end:
-        word = load_bytes(text, at, 8)
-        if not word & _HIGH_BITS:
-            for step in range(8):
-                put(classes, at + step, item(table, word >> 8 * step & 0x7F))
-            at += 8
-        else:
+    _classify_bytes(text, start, end, table, classes)
+    for window in range(start, end, WINDOW):
+        firsts = first_bytes(text, window, end)
+        while firsts:
+            at, firsts = window + lowest_bit(firsts), firsts & (firsts - 1)
             code, size = decode(text, at, end)
             flags = item(table, code)
-            put(classes, at, flags)
-            for step in range(1, 4):  # writing too many is cheaper than a branch on the size
+            for step in (min(size - 1, 1), size >> 1, size - 1):  # cheaper than a branch on size
                 put(classes, at + step, flags | INSIDE)
-            at += size
+            put(classes, at, flags)
     classes[end] = 0
 
 

@@ -16,19 +16,17 @@ Where only the bytes of `é` merge, `éa éé` has seams before each `é`:
 [0, 3, 4, 6, 8]
 """
 
+from bpetools.kernels.characters import WHOLE_WINDOW, WINDOW, first_bytes
 from bpetools.kernels.jit import Array, kernel
 from bpetools.kernels.machine import flag_bits, item, load_bytes, lowest_bit, put
-
-_STEP = 63  # bytes: their bits fit a positive int64
-_WINDOW = (1 << _STEP) - 1
 
 
 @kernel
 def mark_seams(seams: Array, text: Array, size: int, marks: Array) -> int:
     """Mark each character beyond ASCII that `seams` sets apart from the byte before; count them."""
     count = 0
-    for window in range(1, size, _STEP):
-        firsts = flag_bits(text, window, 0x80) & flag_bits(text, window, 0x40) & _WINDOW
+    for window in range(1, size, WINDOW):
+        firsts = first_bytes(text, window, size)
         while firsts:
             at, firsts = window + lowest_bit(firsts), firsts & (firsts - 1)
             seam = item(seams, load_bytes(text, at - 1, 2))
@@ -43,8 +41,8 @@ def add_seams(bounds: Array, marks: Array, finer: Array) -> int:
     for piece in range(len(bounds)):
         put(marks, item(bounds, piece), 1)
     count = 0
-    for window in range(0, item(bounds, len(bounds) - 1) + 1, _STEP):
-        marked = flag_bits(marks, window, 1) & _WINDOW
+    for window in range(0, item(bounds, len(bounds) - 1) + 1, WINDOW):
+        marked = flag_bits(marks, window, 1) & WHOLE_WINDOW
         while marked:
             put(finer, count, window + lowest_bit(marked))
             count, marked = count + 1, marked & (marked - 1)
