@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bpetools import BpeToolsError, Corpus, metrics, train
@@ -36,6 +36,14 @@ def tokenizer(corpus):
 
 def gini(costs):
     return sum(abs(a - b) for a in costs for b in costs) / (2 * len(costs) * sum(costs))
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=210))
+@example(list(range(1, 101)))
+def test_quantiles_of_length_equal_numpys(tokenizer, lengths):
+    figures = metrics.length(tokenizer, ["\0" * length for length in lengths])
+    expected = np.quantile(lengths, [0.5, 0.9, 0.99], method="inverted_cdf").tolist()
+    assert [figures[f"document_{name}"] for name in ("median", "p90", "p99")] == expected
 
 
 def test_length(tokenizer):

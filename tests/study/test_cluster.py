@@ -204,3 +204,15 @@ def test_a_worker_that_cannot_see_the_work_folder(tmp_path):
         os.remove(runner.context.cache.path(runner.context.marker))
         with pytest.raises(BpeToolsError, match="cannot see the work folder"):
             runner.map("Testing", lambda context, item: item, [1])
+
+
+@pytest.mark.parametrize("items", [[], [1], [1, 2, 3, 4, 5]])
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_work_beside_a_map_shares_its_threads(tmp_path, items, threads):
+    def other(runner):
+        return runner.map("Inner", lambda context, item: (context.threads, -item), [7])[0]
+
+    with RunOptions(work=tmp_path, threads=threads).open() as runner:
+        done, made = runner.map_beside(other, "Outer", lambda _, item: 2 * item, items)
+    assert done == (threads // min(threads, len(items) + 1), -7)
+    assert made == [2 * item for item in items]
