@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bpetools.kernels.bits import WHOLE_WINDOW, WINDOW
 from bpetools.kernels.jit import Array, inline
 from bpetools.kernels.machine import STRIDE, flag_bits, flagged, item, load_bytes, lowest_bit, put
 
@@ -13,8 +14,6 @@ UPPER, LOWER = 32, 64  # may stand in a run of that case; letters without case h
 INSIDE = 128  # a byte after the first of its character
 
 INVALID = ord("!")  # a byte that is not UTF-8 is classed as this punctuation mark is
-WINDOW = 63  # bytes: their bits fit a positive int64
-WHOLE_WINDOW = (1 << WINDOW) - 1
 
 
 @inline

@@ -33,10 +33,10 @@ from bpetools.kernels.machine import SPREAD, fold, item, put
 from bpetools.kernels.merging import Merges, Workspace, merge_long, new_workspace, set_rank
 from bpetools.kernels.symbols import Symbols, spell
 from bpetools.kernels.word_cache import WordCache, cached_encoder, copy, remember
-from bpetools.kernels.words import EXTRA, GROUP, TAIL, VALUE, WordTable, find, key_of
+from bpetools.kernels.words import EXTRA, GROUP, TAIL, WordTable, find, key_of
 
 NO_BYTE_RANKS = np.zeros(0, np.int32)
-NO_WHOLE_WORDS = WordTable(*(np.zeros(0, np.int64),) * 4)
+NO_WHOLE_WORDS = WordTable(*(np.zeros(0, np.int64),) * 5)
 
 
 class MergeTables(NamedTuple):
@@ -92,7 +92,8 @@ def _take_new(
     """Let a word wait in the next rows, and return their room; or merge and remember it now."""
     token = _whole_token(tables.whole, piece, 0, len(piece))
     if token >= 0:
-        put(cache.words.slots, slot + VALUE, token << 32 | 1)
+        put(work.long.tokens, 0, token)
+        remember(cache, slot, work.long.tokens, 0, 1)
     elif len(piece) > lockstep.LONGEST or tables.sweep:
         count = spell(tables.symbols, piece, 0, len(piece), work.long.tokens, 0)
         count = merge_long(tables.merges, work.long, count, tables.sweep, 0.0, 0)

@@ -113,8 +113,9 @@ def _emit_store_bytes(builder: Any, text: Any, at: Any, word: Any) -> None:
 
 @_lowered(_emit_store_bytes)
 def store_bytes(text: Array, at: int, word: int) -> None:
-    """Write an integer as 8 little-endian bytes."""
-    text[at : at + 8] = list(int(word).to_bytes(8, "little", signed=True))
+    """Write an integer as 8 little-endian bytes, over items of any size."""
+    items = np.frombuffer(int(word).to_bytes(8, "little", signed=True), text.dtype)
+    text[at : at + len(items)] = items
 
 
 def _emit_fold(builder: Any, left: Any, right: Any) -> Any:
@@ -213,3 +214,9 @@ def lowest_bit(bits: int) -> int:
 def highest_bit(bits: int) -> int:
     """The place of the highest set bit of a positive integer."""
     return int(bits).bit_length() - 1
+
+
+@_lowered(lambda builder, bits: builder.ctpop(bits))
+def count_bits(bits: int) -> int:
+    """The number of set bits of a positive integer."""
+    return int(bits).bit_count()

@@ -5,6 +5,7 @@ Plain stretches go faster through `windows.py`, and a scanner takes the pieces t
 Below, L, N and O stand for `\p{L}`, `\p{N}` and `[^\s\p{L}\p{N}]`.
 """
 
+from bpetools.kernels.bits import list_bits
 from bpetools.kernels.characters import (
     INSIDE,
     KIND,
@@ -22,7 +23,7 @@ from bpetools.kernels.characters import (
     run_end,
 )
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import item, load_bytes, lowest_bit, put
+from bpetools.kernels.machine import highest_bit, item, load_bytes, put
 from bpetools.kernels.windows import cl100k_starts, gpt2_starts
 
 GPT2, CL100K, LLAMA3, QWEN2, O200K, TEKKEN, DEEPSEEK, SUPERBPE, BLANKS = range(9)
@@ -239,7 +240,8 @@ def split(
     """Cut each segment of a text into pieces; write their `bounds` and return their number.
 
     `numbers` is a table that marks NUMBER, or empty. If given, a digit policy has already made
-    segments of the numbers, and they stay whole. `classes` is room for a padded text's flags.
+    segments of the numbers, and they stay whole. `classes` is room for a padded text's flags,
+    and `bounds` has `STRAYS` to spare.
     """
     count = 0
     bounds[0] = 0
@@ -254,11 +256,8 @@ def split(
         while at < end:
             starts = _plain_starts(text, classes, at, scanner) if end - at > _SHORT else 0
             if starts:
-                window = at
-                while starts:
-                    at, starts = window + lowest_bit(starts), starts & (starts - 1)
-                    count += 1
-                    put(bounds, count, at)
+                count = list_bits(bounds, count + 1, at, starts) - 1
+                at += highest_bit(starts)
                 continue
             if scanner == GPT2:
                 at = _gpt2(text, classes, at)

@@ -11,12 +11,13 @@ Where only the bytes of `é` merge, `éa éé` has seams before each `é`:
 >>> seams, marks = np.ones(1 << 16, np.uint8), np.zeros(73, np.uint8)
 >>> mark_seams(seams, padded("éa éé".encode()), 8, marks)
 2
->>> finer = np.zeros(9, np.int32)
+>>> finer = np.zeros(13, np.int32)
 >>> finer[: add_seams(np.int32([0, 3, 8]), marks, finer)].tolist()
 [0, 3, 4, 6, 8]
 """
 
-from bpetools.kernels.characters import WHOLE_WINDOW, WINDOW, first_bytes
+from bpetools.kernels.bits import WHOLE_WINDOW, WINDOW, list_bits
+from bpetools.kernels.characters import first_bytes
 from bpetools.kernels.jit import Array, kernel
 from bpetools.kernels.machine import flag_bits, item, load_bytes, lowest_bit, put
 
@@ -37,13 +38,10 @@ def mark_seams(seams: Array, text: Array, size: int, marks: Array) -> int:
 
 @kernel
 def add_seams(bounds: Array, marks: Array, finer: Array) -> int:
-    """Write the bounds and the marked places together, in order, and return their number."""
+    """Write the bounds and the marked places together, in order, with `list_bits`; count them."""
     for piece in range(len(bounds)):
         put(marks, item(bounds, piece), 1)
     count = 0
     for window in range(0, item(bounds, len(bounds) - 1) + 1, WINDOW):
-        marked = flag_bits(marks, window, 1) & WHOLE_WINDOW
-        while marked:
-            put(finer, count, window + lowest_bit(marked))
-            count, marked = count + 1, marked & (marked - 1)
+        count = list_bits(finer, count, window, flag_bits(marks, window, 1) & WHOLE_WINDOW)
     return count

@@ -10,35 +10,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bpetools.kernels import words
+from bpetools.kernels.bits import WINDOW, list_bits
 from bpetools.kernels.jit import Array, inline, kernel
-from bpetools.kernels.machine import LANES, LOW_32, copy_lanes, item, prefetch, put
+from bpetools.kernels.machine import LANES, LOW_32, copy_lanes, item, prefetch, put, store_bytes
 from bpetools.kernels.words import EXTRA, GROUP, TAIL, VALUE, WordTable
 
 _INLINE = 3  # tokens that fit in a slot
+FIRST_PLACE = _INLINE + 1
 
 
 class WordCache(NamedTuple):
     """One thread's memory of words.
 
-    A slot's VALUE and EXTRA hold four int32: the number of tokens, then up to three tokens or else
-    the place in `spill` where they all are.
+    A slot's VALUE and EXTRA hold four int32: up to three tokens, and their number. For more tokens,
+    the first is their number and the last is their place in `spill`, which is above three.
     """
 
     words: WordTable
-    spill: Array  # int32; item 0 is the number of items in use, itself included
-    found: Array  # int64: the slot of each piece of the group in hand
+    spill: Array  # int32; item 0 is the first place that is free
 
 
 def new_spill(size: int) -> Array:
     spill = np.empty(size + LANES, np.int32)
-    spill[0] = 1
+    spill[0] = FIRST_PLACE
     return spill
 
 
 def new_cache() -> WordCache:
-    return WordCache(
-        words.new_table(1 << 13, 1 << 12), new_spill(1 << 14), np.empty(GROUP, np.int64)
-    )
+    return WordCache(words.new_table(1 << 13, 1 << 12), new_spill(1 << 14))
 
 
 @inline
@@ -52,40 +51,38 @@ def copy(target: Array, to: int, source: Array, at: int, count: int) -> None:
 
 @inline
 def remember(cache: WordCache, slot: int, tokens: Array, at: int, count: int) -> None:
-    first = item(tokens, at)
+    first, last = item(tokens, at), count
     if count > _INLINE:
-        first = item(cache.spill, 0)
-        copy(cache.spill, first, tokens, at, count)
-        put(cache.spill, 0, first + count)
-    others = item(tokens, at + 2) << 32 | (item(tokens, at + 1) & LOW_32)
-    put(cache.words.slots, slot + VALUE, first << 32 | count)
-    put(cache.words.slots, slot + EXTRA, others)
+        first, last = count, item(cache.spill, 0)
+        copy(cache.spill, last, tokens, at, count)
+        put(cache.spill, 0, last + count)
+    put(cache.words.slots, slot + VALUE, item(tokens, at + 1) << 32 | first & LOW_32)
+    put(cache.words.slots, slot + EXTRA, last << 32 | item(tokens, at + 2) & LOW_32)
 
 
 @inline
 def _recall(cache: WordCache, slot: int, ids: Array, total: int) -> int:
     """Write a cached word's tokens at `total`, and return their number."""
     value, extra = item(cache.words.slots, slot + VALUE), item(cache.words.slots, slot + EXTRA)
-    count = value & LOW_32
-    put(ids, total, value >> 32)
-    put(ids, total + 1, extra & (LOW_32 >> 1))
-    put(ids, total + 2, extra >> 32)
-    if count > _INLINE:
-        copy(ids, total, cache.spill, value >> 32, count)
-    return count
+    store_bytes(ids, total, value)
+    store_bytes(ids, total + 2, extra)
+    if extra >> 32 <= _INLINE:
+        return extra >> 32
+    copy(ids, total, cache.spill, extra >> 32, value & LOW_32)
+    return value & LOW_32
 
 
 @inline
 def _find_at_home(cache: WordCache, members: int) -> int:
-    """Take each member of the group to be in its home slot. Count those that are not."""
+    """Take each member of the group to be in its home slot. List those that are not."""
     misses = 0
-    for member in range(members):
-        slot = words.hashed(cache.words, member)[2]
-        value = item(cache.words.slots, slot + VALUE)
-        prefetch(cache.spill, value >> 32 if (value & LOW_32) > _INLINE else 0)
-        elsewhere = words.away(cache.words, member, misses)
-        put(cache.found, member, slot)
-        misses += elsewhere
+    for first in range(0, members, WINDOW):
+        elsewhere = 0
+        for member in range(min(first + WINDOW, members) - 1, first - 1, -1):
+            slot = words.hashed(cache.words, member)[2]
+            prefetch(cache.spill, item(cache.words.slots, slot + EXTRA) >> 32)
+            elsewhere = 2 * elsewhere + words.away(cache.words, member)
+        misses = list_bits(cache.words.missed, misses, first, elsewhere)
     words.fetch_onward(cache.words, misses)
     return misses
 
@@ -100,18 +97,18 @@ def cached_encoder(take_new: Callable[..., int], finish: Callable[..., None]) ->
 
     @inline
     def cache_group(tables: Any, cache: WordCache, work: Any, text: Array, bounds: Array) -> None:
-        """Fill `cache.found` for a group of pieces, caching those that are new."""
+        """Find the slots of a group of pieces, caching those that are new."""
         members, waiting = len(bounds) - 1, 0
         words.hash_group(cache.words, text, bounds, 0, members)
         for miss in range(_find_at_home(cache, members)):
-            member = words.missed(cache.words, miss)
+            member = item(cache.words.missed, miss)
             start, end = item(bounds, member), item(bounds, member + 1)
             key = words.hashed(cache.words, member)
             slot = words.find(cache.words, key, text, start, end)
             if not item(cache.words.slots, slot + TAIL):
                 words.claim(cache.words, slot, key, text, start, end)
                 waiting += take_new(tables, cache, work, waiting, slot, text[start:end])
-            put(cache.found, member, slot)
+            words.move(cache.words, member, slot)
         finish(tables, cache, work, waiting)
 
     def encode_pieces(
@@ -138,7 +135,7 @@ def cached_encoder(take_new: Callable[..., int], finish: Callable[..., None]) ->
                 break
             cache_group(tables, cache, work, text, bounds[first : last + 1])
             for piece in range(first, last):
-                total += _recall(cache, item(cache.found, piece - first), ids, total)
+                total += _recall(cache, words.hashed(cache.words, piece - first)[2], ids, total)
                 put(ends, piece + 1, total)
             first = last
         return first

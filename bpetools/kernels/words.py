@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bpetools.kernels.bits import STRAYS
 from bpetools.kernels.jit import Array, inline, kernel
 from bpetools.kernels.machine import (
     SALT,
@@ -19,7 +20,6 @@ from bpetools.kernels.machine import (
 HEAD, TAIL, VALUE, EXTRA, SLOT = range(5)  # a slot's fields, and their number
 WORDS, SPELLED = range(2)  # what `used` counts
 GROUP = 512  # words hashed, and their slots fetched, before the first is looked up
-_MISSED = 3 * GROUP
 
 SHORT = 15  # the most bytes that fit a key
 _LENGTH_SHIFT = 56
@@ -38,7 +38,8 @@ class WordTable(NamedTuple):
     slots: Array  # int64, SLOT for each of a power of two of slots
     spellings: Array  # int64: for each long word its length, then its bytes
     used: Array  # int64: the WORDS in the table, and how much of `spellings` is SPELLED
-    keys: Array  # int64: the head, tail and home slot of each word of the group; then its misses
+    keys: Array  # int64: the head, tail and home slot of each word of the group
+    missed: Array  # int64: the members of the group that are `away`
 
 
 def new_table(capacity: int, spellings: int) -> WordTable:
@@ -46,8 +47,8 @@ def new_table(capacity: int, spellings: int) -> WordTable:
     block = np.zeros((capacity + 1) * SLOT, np.int64)
     skip = -block.ctypes.data // 8 % SLOT  # an aligned slot never straddles two cache lines
     slots = block[skip : skip + capacity * SLOT]
-    keys = np.empty(_MISSED + GROUP, np.int64)
-    return WordTable(slots, np.empty(spellings, np.int64), np.zeros(2, np.int64), keys)
+    group = np.empty(3 * GROUP, np.int64), np.empty(GROUP + STRAYS, np.int64)
+    return WordTable(slots, np.empty(spellings, np.int64), np.zeros(2, np.int64), *group)
 
 
 def is_full(table: WordTable) -> bool:
@@ -121,6 +122,12 @@ def hashed(table: WordTable, member: int) -> tuple[int, int, int]:
 
 
 @inline
+def move(table: WordTable, member: int, slot: int) -> None:
+    """Let `hashed` give the slot where a member was found, in place of its home."""
+    put(table.keys, 3 * member + 2, slot)
+
+
+@inline
 def _spells(spellings: Array, at: int, text: Array, start: int, end: int) -> bool:
     same = item(spellings, at) == end - start
     while same and start < end:
@@ -131,26 +138,20 @@ def _spells(spellings: Array, at: int, text: Array, start: int, end: int) -> boo
 
 
 @inline
-def away(table: WordTable, member: int, misses: int) -> bool:
-    """Whether a member of the group is not a short word in its home slot; if so, list it as a miss.
+def away(table: WordTable, member: int) -> bool:
+    """Whether a member of the group is not a short word in its home slot.
 
     Nearly every word is at home, so callers take those in a small loop, and the misses after it.
     """
     head, tail, slot = hashed(table, member)
-    put(table.keys, _MISSED + misses, member)
     return (item(table.slots, slot + HEAD) ^ head) | (item(table.slots, slot + TAIL) ^ tail) != 0
-
-
-@inline
-def missed(table: WordTable, miss: int) -> int:
-    return item(table.keys, _MISSED + miss)
 
 
 @inline
 def fetch_onward(table: WordTable, misses: int) -> None:
     """Start fetching the slots in which the search for each miss goes on."""
     for miss in range(misses):
-        home = hashed(table, missed(table, miss))[2]
+        home = hashed(table, item(table.missed, miss))[2]
         prefetch(table.slots, home + 2 * SLOT)
         prefetch(table.slots, home + 4 * SLOT)
 
@@ -223,14 +224,15 @@ def count_words(
         hash_group(table, text, bounds, first, last)
         misses = 0
         for member in range(last - first):
-            if away(table, member, misses) or len(weights):
+            if away(table, member) or len(weights):
+                put(table.missed, misses, member)
                 misses += 1
             else:
                 slot = hashed(table, member)[2]
                 put(slots, slot + VALUE, item(slots, slot + VALUE) + 1)
         fetch_onward(table, misses)
         for miss in range(misses):
-            piece = first + missed(table, miss)
+            piece = first + item(table.missed, miss)
             start, end = item(bounds, piece), item(bounds, piece + 1)
             key = hashed(table, piece - first)
             slot = find(table, key, text, start, end)

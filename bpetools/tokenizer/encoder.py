@@ -6,10 +6,11 @@ import numpy as np
 
 from bpetools.errors import BpeToolsError
 from bpetools.kernels import words
+from bpetools.kernels.bits import STRAYS
 from bpetools.kernels.jit import bound
 from bpetools.kernels.machine import LANES, PADDING, padded
 from bpetools.kernels.scanners import split
-from bpetools.kernels.word_cache import WordCache, new_cache, new_spill
+from bpetools.kernels.word_cache import FIRST_PLACE, WordCache, new_cache, new_spill
 from bpetools.pretokenize.patterns import Pattern, class_table
 from bpetools.pretokenize.pretokenizer import NO_TABLE
 from bpetools.tokenizer.segmenters import Segmenter
@@ -32,7 +33,7 @@ class Encoder:
     def __init__(self, segmenter: Segmenter, tables: Any, pattern: Pattern | None) -> None:
         self.segmenter, self.tables, self.encoded = segmenter, tables, 0
         self._start_afresh()
-        self.bounds, self.ends = np.zeros((2, SHORT_TEXT + 1), np.int32)
+        self.bounds, self.ends = np.zeros((2, SHORT_TEXT + 1 + STRAYS), np.int32)
         self.segment = np.zeros(2, np.int32)
         self.classes = np.empty(SHORT_TEXT + 2 * PADDING, np.uint8)
         self.scanner = pattern.scanner if pattern else 0
@@ -108,17 +109,17 @@ class Encoder:
     def _make_room(self, size: int) -> None:
         """Let a group of pieces of this many bytes be encoded."""
         self._fit_word(size)
-        table, spill, found = self.cache
+        table, spill = self.cache
         most = CACHE_SLOTS if self.encoded > _EARLY_BYTES else min(CACHE_SLOTS, _EARLY_SLOTS)
         if (
             (len(table.slots) >= most * words.SLOT and words.is_full(table))
             or table.used[words.SPELLED] > CACHE_SPELLINGS // 2
             or spill[0] > CACHE_SPILL // 2
         ):
-            table.slots[:], table.used[:], spill[0] = 0, 0, 1
+            table.slots[:], table.used[:], spill[0] = 0, 0, FIRST_PLACE
         needed = int(spill[0]) + size + words.GROUP + LANES
         if needed > len(spill):
             larger = new_spill(max(2 * needed, min(8 * needed, CACHE_SPILL)))
             larger[: spill[0]] = spill[: spill[0]]
             spill = larger
-        self.cache = WordCache(words.with_room(table, size, CACHE_SLOTS), spill, found)
+        self.cache = WordCache(words.with_room(table, size, CACHE_SLOTS), spill)

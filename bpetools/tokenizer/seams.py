@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bpetools.kernels.bits import STRAYS
 from bpetools.kernels.seams import add_seams, mark_seams
 from bpetools.model.model import Model
 from bpetools.pretokenize.pretokenizer import Pieces
@@ -25,7 +26,7 @@ def cut_at(seams: np.ndarray, pieces: Pieces) -> Pieces:
     marks = np.zeros(len(text) + 1, np.uint8)
     if (count := mark_seams(seams, text, int(bounds[-1]), marks)) * _PIECES_PER_SEAM < len(bounds):
         return pieces
-    finer = np.empty(len(bounds) + count, np.int32)
+    finer = np.empty(len(bounds) + count + STRAYS, np.int32)
     finer = finer[: add_seams(bounds, marks, finer)]
     if added:
         added = added._replace(pieces=finer.searchsorted(bounds[added.pieces]))
