@@ -24,6 +24,6 @@ def test_bits_are_listed_in_order_within_their_room(chosen, before):
 
 def test_a_short_text_of_the_most_pieces_has_room():
     tokenizer = bpetools.train(bpetools.Corpus.from_texts(["a1"], pretokenizer="gpt2"), 256)
-    for size in range(SHORT_TEXT - 70, SHORT_TEXT + 1):
-        text = (b"a1" * size)[:size]
+    for shift in range(30):  # an apostrophe ends a window, and so moves the later ones
+        text = (b"a1" * shift + b"'" + b"1a" * SHORT_TEXT)[:SHORT_TEXT]
         assert tokenizer.encode(text).tolist() == list(text)
