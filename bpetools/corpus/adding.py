@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bpetools import limits
-from bpetools.corpus.words import WordCounter, Words, join_words, read_only
+from bpetools.corpus.words import WordCounter, Words, join_words, read_only, sorting
 from bpetools.kernels.tallying import hash_words, sum_alike
 
 
@@ -13,13 +13,6 @@ def hashes_of(words: Words) -> np.ndarray:
     hashes = np.empty(len(words.weights), np.int64)
     hash_words(read_only(words.text), words.bounds, hashes)
     return hashes
-
-
-def sorting(hashes: np.ndarray) -> np.ndarray:
-    """As a stable `argsort`, by the faster `sort`: each hash carries its index in its low bits."""
-    low = (1 << len(hashes).bit_length()) - 1
-    order = np.sort(hashes & ~low | np.arange(len(hashes))) & low
-    return order[hashes[order].argsort(kind="stable")]  # for the few that only those bits set apart
 
 
 def sum_by_hash(parts: Sequence[Words]) -> Words:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bpetools.corpus import store
-from bpetools.corpus.adding import hashes_of, sorting, sum_by_hash
-from bpetools.corpus.words import WordCounter, Words, count_batches
+from bpetools.corpus.adding import hashes_of, sum_by_hash
+from bpetools.corpus.words import WordCounter, Words, count_batches, sorting
 from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.temporary import temporary_folder

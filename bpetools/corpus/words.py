@@ -23,6 +23,16 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
+def sorting(keys: np.ndarray) -> np.ndarray:
+    """As a stable `argsort`, by the faster `sort`: each key carries its index in its low bits."""
+    low = (1 << len(keys).bit_length()) - 1
+    spare = 63 - max(int(keys.max(initial=0)), ~int(keys.min(initial=0))).bit_length()
+    order = np.sort(keys << spare & ~low | np.arange(len(keys))) & low
+    if low >> spare:  # a few keys may differ only in the bits that gave way
+        order = order[keys[order].argsort(kind="stable")]
+    return order
+
+
 class Words(NamedTuple):
     """Word i is `text[bounds[i] : bounds[i + 1]]`. Words are distinct, in order of first sight."""
 
@@ -106,7 +116,7 @@ class WordCounter:
         table.list_slots(self.table.slots, slots, places)
         slots, places = slots[:count], places[:count]
         if ordered:
-            slots = slots[places.argsort()]
+            slots = slots[sorting(places)]
         text = np.zeros(table.SHORT * count + 8 * spelled + PADDING, np.uint8)
         bounds, weights = np.empty(count + 1, np.int64), np.empty(count, np.int64)
         table.spell_words(self.table, slots, text, bounds, weights)

@@ -13,6 +13,7 @@ import bpetools
 from bpetools import BpeToolsError, Corpus, limits
 from bpetools.corpus import adding, tally
 from bpetools.corpus.sampling import sample_documents, sample_words
+from bpetools.corpus.words import sorting
 from bpetools.study.inputs import counting, sources
 from bpetools.text import batch, batches
 
@@ -178,7 +179,7 @@ def test_a_sum_by_hash_is_exact_even_where_hashes_collide(tables, bits):
     assert list(found[1]) == list(found[2]) == list(expected)
 
 
-@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20)))
-def test_hashes_are_sorted_as_argsort_does(hashes):
-    hashes = np.array(hashes, np.int64)
-    assert adding.sorting(hashes).tolist() == hashes.argsort(kind="stable").tolist()
+@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-20, 20)), st.integers(0, 9))
+def test_keys_are_sorted_as_argsort_does(keys, shift):
+    keys = np.array(keys, np.int64) >> shift
+    assert sorting(keys).tolist() == keys.argsort(kind="stable").tolist()
