@@ -17,6 +17,7 @@ from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.temporary import temporary_folder
 from bpetools.text import Batch, file_size, remove
+from bpetools.text.storage.paths import is_url
 from bpetools.threads import ahead, share, thread_count
 
 GROUPS = 64
@@ -54,7 +55,7 @@ def write_tally(path: str, words: Words, saved: store.Saved) -> store.Written:
 
 def fan_in(paths: Sequence[str], memory_limit: int | None) -> int:
     """How many of these tallies to add up at once, in half of the limit if that is enough."""
-    if memory_limit is None:
+    if memory_limit is None or any(map(is_url, paths)):  # a store reads far ahead in each file
         return FAN_IN
     largest = max((file_size(path) or memory_limit for path in paths), default=1)
     return min(max(memory_limit * GROUPS // (2 * _ADDING * largest), FAN_IN), GROUPS)

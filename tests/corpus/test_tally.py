@@ -58,8 +58,12 @@ def test_spilling_and_sharding_are_exact(text, tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.parametrize(("limit", "widest"), [(None, 8), (1000, 8), ("1GB", 64)])
-def test_as_many_shards_are_added_at_once_as_the_limit_allows(tmp_path, monkeypatch, limit, widest):
+@pytest.mark.parametrize(
+    ("limit", "store", "widest"), [(None, "", 8), ("1GB", "", 64), ("1GB", "memory://", 8)]
+)
+def test_as_many_shards_are_added_at_once_as_the_limit_allows(
+    tmp_path, monkeypatch, limit, store, widest
+):
     widths, add = [], counting.add_tallies
     monkeypatch.setattr(
         counting, "add_tallies", lambda paths, *rest: widths.append(len(paths)) or add(paths, *rest)
@@ -68,9 +72,16 @@ def test_as_many_shards_are_added_at_once_as_the_limit_allows(tmp_path, monkeypa
     files = [tmp_path / f"{number}.txt" for number in range(70)]
     for number, file in enumerate(files):
         file.write_text(f"to {number} or {number // 3}")
-    bpetools.count(files, out := tmp_path / "counts.parquet", work=tmp_path, memory_limit=limit)
+    bpetools.count(
+        files, out := tmp_path / "counts.parquet", work=f"{store}{tmp_path}", memory_limit=limit
+    )
     assert max(widths) == widest
     assert counts_of(Corpus.from_files(out)) == counts_of(Corpus.from_files(files))
+
+
+def test_larger_tallies_are_added_fewer_at_once(text):
+    size = text.stat().st_size
+    assert [tally.fan_in([str(text)], times * size) for times in (1, 10, 99)] == [8, 20, 64]
 
 
 def test_a_minimum_count_is_recorded(text, tmp_path):
