@@ -42,9 +42,10 @@ def find_openings(bloom: Array, text: Array, size: int, found: Array, hashes: Ar
     """Write every offset where an opening is, and a few where none is; return their number."""
     count = 0
     for at in range(size - OPENING + 1):
-        place, bits = _signature(bloom, _hash(text, at))
+        mixed = _hash(text, at)
+        place, bits = _signature(bloom, mixed)
         if item(bloom, place) & bits == bits:
             put(found, count, at)
-            put(hashes, count, _hash(text, at))
+            put(hashes, count, mixed)
             count += 1
     return count

@@ -64,8 +64,8 @@ def vocabulary_figures(usage: Usage) -> Row:
 
 def length_figures(text: Text, usage: Usage, context_length: int, spaces: bool) -> Row:
     lengths, figures = usage.documents, vocabulary_figures(usage)
-    ranks = [math.ceil(len(lengths) * share - 1) for share in (0.5, 0.9, 0.99, 1)]
-    (median, p90, p99, most), tokens = np.sort(lengths)[ranks].tolist(), figures["tokens"]
+    median, p90, p99 = np.quantile(lengths, [0.5, 0.9, 0.99], method="inverted_cdf").tolist()
+    tokens = figures["tokens"]
     return figures | {
         "characters": text.characters,
         "fertility": tokens / text.words if spaces and text.words else None,
@@ -75,7 +75,7 @@ def length_figures(text: Text, usage: Usage, context_length: int, spaces: bool) 
         "document_median": median,
         "document_p90": p90,
         "document_p99": p99,
-        "document_max": most,
+        "document_max": int(lengths.max()),
         "document_weighted_mean": float((lengths.astype(float) ** 2).sum()) / max(tokens, 1),
         "context_length": context_length,
         "fit_share": float((lengths <= context_length).mean()),

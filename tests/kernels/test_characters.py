@@ -41,6 +41,5 @@ def test_classes_equal_a_lookup_of_each_character(name, data, before, after):
     text, table = padded(data), class_table(name)
     classes = np.full(len(text), 255, np.uint8)
     classify(text, start, end, table, classes)
-    assert classes[: end + 1].tolist() == [255] * start + naive_classes(data[start:end], table) + [
-        0
-    ]
+    expected = [255] * start + naive_classes(data[start:end], table) + [0]
+    assert classes[: end + 1].tolist() == expected
