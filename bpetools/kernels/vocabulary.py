@@ -46,17 +46,6 @@ def sum_by_text(values: Array, ids: Array, offsets: Array, totals: Array) -> Non
 
 
 @kernel
-def concatenate(source: Array, offsets: Array, chosen: Array, target: Array) -> None:
-    """Write the chosen slices of `source` to `target`, one after another."""
-    at = 0
-    for choice in range(len(chosen)):
-        number = item(chosen, choice)
-        for byte in range(item(offsets, number), item(offsets, number + 1)):
-            put(target, at, item(source, byte))
-            at += 1
-
-
-@kernel
 def matches_parents(text: Array, offsets: Array, merges: Array, results: Array) -> int:
     """How many merges in a row make a token that is spelled as its parents are together."""
     for merge in range(len(results)):

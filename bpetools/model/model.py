@@ -13,7 +13,8 @@ from bpetools.corpus.words import read_only
 from bpetools.errors import BpeToolsError
 from bpetools.kernels.machine import PADDING, padded
 from bpetools.kernels.symbols import ABSENT, Symbols
-from bpetools.kernels.vocabulary import add_up, concatenate, matches_parents, spell_merges
+from bpetools.kernels.vocabulary import add_up, matches_parents, spell_merges
+from bpetools.kernels.words import copy_words
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import as_text, code_points
 from bpetools.text import batch_of
@@ -44,7 +45,8 @@ class Vocabulary(NamedTuple):
         offsets = np.zeros(len(ids) + 1, np.int64)
         np.cumsum(self.offsets[ids + 1] - self.offsets[ids], out=offsets[1:])
         text = np.zeros(offsets[-1] + PADDING, np.uint8)
-        concatenate(read_only(self.text), self.offsets, ids.astype(np.int32), text)
+        copy_words(read_only(self.text), self.offsets, ids.astype(np.int32), text)
+        text[offsets[-1] :] = 0
         return read_only(text), offsets
 
 

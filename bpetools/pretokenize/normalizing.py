@@ -7,7 +7,7 @@ import numpy as np
 
 from bpetools.kernels.forms import DOUBTFUL, find_doubtful
 from bpetools.kernels.machine import PADDING, padded
-from bpetools.kernels.vocabulary import concatenate
+from bpetools.kernels.words import copy_words
 from bpetools.pretokenize.unicode import (
     METASPACE,
     as_bytes,
@@ -49,7 +49,7 @@ def normal_batch(batch: Batch, normalizers: Sequence[str]) -> Batch:
 
 def _joined(text: np.ndarray, cuts: np.ndarray, parts: np.ndarray) -> Batch:
     offsets = np.append(0, (cuts[parts + 1] - cuts[parts]).cumsum())
-    concatenate(
+    copy_words(
         text, cuts, parts.astype(np.int32), joined := np.empty(offsets[-1] + PADDING, np.uint8)
     )
     return Batch(joined[:-PADDING].tobytes(), offsets)
