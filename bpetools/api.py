@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from bpetools.command import one_command
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.report.savers import Savers
-from bpetools.report.writing import remove_report, write_with
+from bpetools.report.writing import StudyReporter
 from bpetools.study.config.loading import load_study
 from bpetools.study.config.tokenizers import name_paths
 from bpetools.study.execution.runner import RunOptions
@@ -18,6 +19,7 @@ from bpetools.threads import thread_count
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 
+@one_command()
 def run(
     config: PathLike | Mapping[str, Any],
     out: PathLike | None = None,
@@ -45,10 +47,11 @@ def run(
     {'language': ['deu', 'eng'], 'tokens': [8, 3]}
     """
     run_options = RunOptions(executor, work, threads, memory_limit)
-    with _finishing(report, threads) as finish:
-        return run_study(load_study(config, overrides), out, run_options, force, finish)
+    with _reporter(report, force, threads) as reporter:
+        return run_study(load_study(config, overrides), out, run_options, force, reporter)
 
 
+@one_command()
 def compare(
     tokenizers: Mapping[str, PathLike | AnyTokenizer] | Iterable[PathLike],
     out: PathLike = "runs/compare",
@@ -59,6 +62,8 @@ def compare(
     texts: Mapping[str, Any] | None = None,
     metrics: str | list[str] | None = None,
     languages: list[str] | None = None,
+    unicode_form: str | None = None,
+    trust: str | list[str] | None = None,
     morphology: PathLike | Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     report: bool = True,
@@ -91,9 +96,10 @@ def compare(
     evaluate: dict[str, Any] = {"parallel": parallel, "reference": reference, "articles": articles}
     evaluate |= {"texts": texts, "baselines": paths, "metrics": metrics}
     evaluate |= {"languages": languages, "morphology": morphology}
+    evaluate |= {"unicode_form": unicode_form, "trust": trust}
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
-    with _finishing(report, threads) as finish:
-        return run_study(study, out, RunOptions(threads=threads), force, finish, loaded)
+    with _reporter(report, force, threads) as reporter:
+        return run_study(study, out, RunOptions(threads=threads), force, reporter, loaded)
 
 
 def _read_with(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,13 +107,7 @@ def _read_with(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _finishing(report: bool, threads: int | None) -> Iterator[Callable[[Results], None]]:
+def _reporter(report: bool, force: bool, threads: int | None) -> Iterator[StudyReporter]:
     """The report's helpers start first, as a study begins on one core."""
-
-    def finish(results: Results) -> None:
-        remove_report(results)  # it would now be wrong, even if no new one can be written
-        if report:
-            write_with(savers, results)
-
     with Savers(thread_count(threads) if report else 1) as savers:
-        yield finish
+        yield StudyReporter(savers if report else None, force)

@@ -1,4 +1,7 @@
-"""Writing files whole or not at all, and where cached work lives."""
+"""Writing one file whole or not at all, and where cached work lives.
+
+This is for the cache and for records. Files for the user go through `bpetools.output`.
+"""
 
 import contextlib
 import hashlib
@@ -16,14 +19,8 @@ PathLike = str | os.PathLike[str]
 @contextlib.contextmanager
 def writing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete and on disk."""
-    if names_folder(path):
-        raise BpeToolsError(f"{path}: this names a folder, but a file's name is needed")
     target = Path(os.path.realpath(path))
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as file:  # a device or a pipe is written to, never replaced
-                yield file
-            return
+    with reporting_writes(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         with temporary_path(target.parent, target.name) as partial:
             with open(partial, "wb") as file:
@@ -31,10 +28,22 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(partial, target)
+
+
+@contextlib.contextmanager
+def reporting_writes(path: PathLike) -> Iterator[None]:
+    """Turn a failure to write into our error. A closed pipe ends a command quietly instead."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise BpeToolsError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+def is_device(path: PathLike) -> bool:
+    """Whether a path is a device or a pipe, which is written to and never replaced."""
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def names_folder(path: PathLike) -> bool:

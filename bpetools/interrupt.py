@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from types import FrameType
 
 INTERRUPTED = 130
 
@@ -23,21 +24,27 @@ def end_on_interrupt() -> None:
         signal.signal(signal.SIGINT, _end)
 
 
-@contextlib.contextmanager
-def deferred() -> Iterator[None]:
+def deferred() -> contextlib.AbstractContextManager[None]:
     """In somebody else's process, hold a `KeyboardInterrupt` back until a short step is over."""
-    pressed: list[object] = []
-    usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if not usual or threading.current_thread() is not threading.main_thread():
+    raises = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return uninterrupted() if raises else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """In any process, answer Ctrl-C only once a short step is over."""
+    presses: list[tuple[int, FrameType | None]] = []
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield
         return
-    signal.signal(signal.SIGINT, lambda *press: pressed.append(press))
+    signal.signal(signal.SIGINT, lambda number, frame: presses.append((number, frame)))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if pressed:
-        raise KeyboardInterrupt
+        signal.signal(signal.SIGINT, handler)
+    if presses:
+        handler(*presses[0])
 
 
 def _end(*_: object) -> None:

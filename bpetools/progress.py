@@ -10,6 +10,9 @@ class Watcher:
     def compiling(self) -> None:
         """A kernel was not in the cache and is being compiled."""
 
+    def note(self, message: str) -> None:
+        """Something was done to the input that is right, but that the user may want to know."""
+
     @contextlib.contextmanager
     def task(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         """Follow a task of `total` units, giving a function to call with each amount done."""
@@ -30,6 +33,10 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 def compiling() -> None:
     _watchers[-1].compiling()
+
+
+def note(message: str) -> None:
+    _watchers[-1].note(message)
 
 
 def task(label: str, total: int | None) -> contextlib.AbstractContextManager[Callable[[int], None]]:

@@ -82,24 +82,33 @@ def train(words, merges, base=256, min_frequency=2, tie_break="lowest_id", allow
     return made
 
 
-def train_parity(training, development, merges, given=(), window=0, alpha=0):
-    """`training` and `development` hold each language's words. Returns all the pairs."""
-    pairs, picks, active = [], [], list(range(len(training)))
-    while active and len(pairs) < merges:
+def train_parity(training, development, merges, given=(), window=0, alpha=0, shares=()):
+    """`training` and `development` hold each language's words. Returns all the pairs.
+
+    After the languages, `training` has the sources that get `shares` of the merges.
+    """
+    pairs, picks, active = [], [], list(range(len(development)))
+    others = dict(enumerate(shares, len(development)))
+    while (active or others) and len(pairs) < merges:
         if len(pairs) < len(given):
             pair = given[len(pairs)]
         else:
-            recent = picks[-window:] if window else []
-            allowed = [n for n in active if recent.count(n) <= alpha * window / len(training)]
-            language = max(
-                allowed or active, key=lambda n: sum(len(w) * c for w, c in development[n])
-            )
-            best = train(training[language], 1, base=256 + len(pairs))
+            owed = {n: share * (len(picks) + 1) - picks.count(n) for n, share in others.items()}
+            if owed and (max(owed.values()) >= 0.5 or not active):
+                chosen = max(owed, key=owed.get)
+            else:
+                recent = [n for n in picks if n < len(development)][-window:] if window else []
+                most = alpha * window / len(development)
+                allowed = [n for n in active if recent.count(n) <= most]
+                chosen = max(
+                    allowed or active, key=lambda n: sum(len(w) * c for w, c in development[n])
+                )
+            best = train(training[chosen], 1, base=256 + len(pairs))
             if not best:
-                active.remove(language)
+                others.pop(chosen) if chosen in others else active.remove(chosen)
                 continue
             pair = best[0][0]
-            picks.append(language)
+            picks.append(chosen)
         training = [merge(words, pair, 256 + len(pairs)) for words in training]
         development = [merge(words, pair, 256 + len(pairs)) for words in development]
         pairs.append(pair)

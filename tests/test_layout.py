@@ -1,20 +1,26 @@
 import ast
 import graphlib
+import importlib.metadata
 import re
+import sys
+import tomllib
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import bpetools
 
 ROOT = Path(__file__).parents[1]
 # A module may import only from what stands before it here, or from its own entry.
 LAYERS = """
-    version moved errors limits interrupt notices temporary files progress threads plugins kernels
-    text.batch text.options text.quantities text.languages text.storage text.readers text.parallel
-    text pretokenize corpus model formats tokenizer training metrics study.execution study.config
-    study.inputs study.results study.guards study.run study report api cli __main__
+    version moved errors limits interrupt notices temporary files progress threads command plugins
+    kernels text.batch text.options text.quantities text.languages text.storage text.readers
+    text.parallel text output pretokenize screening corpus model formats tokenizer training metrics
+    study.execution study.config study.inputs study.results study.guards study.run study report api
+    cli __main__
 """.split()  # noqa: SIM905
 SOURCES = {
     ".".join(path.relative_to(ROOT / "bpetools").with_suffix("").parts): path
@@ -88,3 +94,30 @@ def test_experiments_use_the_public_interface_only():
 def test_a_public_name_exists_and_is_documented(name):
     assert getattr(bpetools, name) is not None
     assert re.search(rf"`{name}[`(]", (ROOT / "docs/python.md").read_text("utf-8"))
+
+
+def test_every_package_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    required = {
+        canonicalize_name(one.name): one for one in map(Requirement, project["dependencies"])
+    }
+    providers = importlib.metadata.packages_distributions()
+    imported = {package for path in SOURCES.values() for package, *_ in imports(path)}
+    for package in imported - {"bpetools", *sys.stdlib_module_names}:
+        assert required.keys() & set(map(canonicalize_name, providers[package])), package
+    # Version 1 of urllib3 takes a dropped connection for the end of a file.
+    assert "1.26.20" not in required["urllib3"].specifier
+
+
+def test_only_the_output_package_and_the_caches_write_files():
+    writers = {
+        module
+        for module, path in SOURCES.items()
+        for *_, name in imports(path)
+        if name in ("writing", "write_file", "creating") and not module.startswith("output.")
+    }
+    caches = "kernels.cache corpus.tally study.execution.cache study.inputs.opening"
+    others = (
+        "text.storage.paths text.storage.datasets study.results.folder"  # its note of the owner
+    )
+    assert writers == {*caches.split(), *others.split()}

@@ -16,6 +16,7 @@ from typing import NoReturn
 
 from bpetools import progress
 from bpetools.cli.terminal import Bars, harmless, say, warned
+from bpetools.command import one_command
 from bpetools.errors import BpeToolsError, BpeToolsWarning, SeveralErrors
 from bpetools.interrupt import INTERRUPTED, end_on_interrupt
 from bpetools.plugins.origins import load_file
@@ -70,9 +71,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), Bars() as bars, progress.watching(bars):
+        with (
+            warnings.catch_warnings(),
+            Bars() as bars,
+            progress.watching(bars),
+            one_command(from_python=False) as command,
+        ):
             _print_warnings()
             args = _parse(argv)
+            command.force = getattr(args, "force", False)
             args.command(args)
             sys.stdout.flush()
     except BpeToolsError as error:

@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(parser, "--shares NAME=SHARE", about, nargs="+", action="extend")
     add(parser, "--training-tokens N", "such as 100B: adds the under-trained tokens")
     add(parser, "--min-occurrences N", "a token seen less is under-trained (default: 1000)")
-    switch(parser, "--packed", "documents are packed to fill the context")
+    about = "documents fill the context, as in pretraining; or cost each on its own"
+    add(parser, "--packed", about, action=argparse.BooleanOptionalAction, default=True)
     add(parser, "--run NAME", "the run to show in detail (default: the cheapest)")
     switch(parser, "--json", "print every figure as JSON")
 
@@ -46,12 +47,13 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps({"caveat": CAVEAT, "notes": advice.notes} | figures))
         return
     tables = "tied" if args.tied else "untied"
+    packing = ", packed" if args.packed else ", not packed"
     sizes = advice.sizes.to_pylist()
     chosen = args.run or min(sizes, key=lambda row: (row["lossy"], row["flops"]))["run"]
     check_choice("run", chosen, list(dict.fromkeys(row["run"] for row in sizes)))
     show(
         f"For a model of width {args.width:,} with {args.parameters:,} other parameters, {tables} "
-        f"embeddings and a context of {args.context_length:,} tokens{', packed' * args.packed}.\n"
+        f"embeddings and a context of {args.context_length:,} tokens{packing}.\n"
     )
     _sizes(advice)
     _texts(advice, chosen)

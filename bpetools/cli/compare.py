@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(parser, "--articles-column NAME", "the column of that file")
     add(parser, "--texts FILE", "other text to measure; NAME=FILE names it", nargs="+", default=[])
     add(parser, "--languages NAME", "those of the parallel text to use (default: all)", nargs="+")
+    flags.add_screening(parser)
     add(parser, "--syntax NAME", "the texts are code in this language, such as python")
     add(parser, "--morphology DIR", "words with morpheme boundaries, in MorphScore's layout")
     add(parser, "--metrics NAME", "metrics of plug-ins to add", nargs="+")
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         report=not args.no_report,
         force=args.force,
         **flags.given(args, "out", "parallel", "reference", "metrics", "threads"),
-        **flags.given(args, "languages", "morphology"),
+        **flags.given(args, "languages", "unicode_form", "trust", "morphology"),
         **flags.reading(args),
     )
     summarize(results)

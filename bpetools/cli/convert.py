@@ -3,7 +3,7 @@
 import argparse
 
 import bpetools
-from bpetools.cli.flags import add, given
+from bpetools.cli.flags import add, add_force, given
 from bpetools.cli.terminal import show
 
 _ROLES = {"bos": "begins a text", "eos": "ends a text", "pad": "pads a batch"}
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(parser, "--segmenter NAME", "apply the vocabulary in another way: longest, fewest or own")
     for role, about in _ROLES.items():
         add(parser, f"--{role} TOKEN", f"for transformers: the special token that {about}")
+    add_force(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -5,7 +5,6 @@ import argparse
 import bpetools
 from bpetools.cli import flags
 from bpetools.cli.flags import add
-from bpetools.cli.output import COUNTS, check_target
 from bpetools.cli.terminal import amount, say_dropped, show
 
 
@@ -22,7 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_target(args.out, args.force, COUNTS, args.files)
     settings = flags.run_options(args) | flags.splitting(args) | flags.reading(args)
     settings["like"] = args.like and bpetools.load(args.like)
     counted = bpetools.count(args.files, args.out, min_count=args.min_count, **settings)

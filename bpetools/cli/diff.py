@@ -7,6 +7,7 @@ from typing import Any
 import bpetools
 from bpetools.cli.flags import add, switch
 from bpetools.cli.terminal import show, show_table
+from bpetools.errors import first_few
 
 Figures = dict[str, Any]
 
@@ -30,13 +31,16 @@ def run(args: argparse.Namespace) -> None:
     rows = results.difference(*names).to_pylist()
     facts = [row for row in results.table("tokenizers").to_pylist() if row["tokenizer"] in names]
     shared = results.shared_vocabulary(*names) if all(row["path"] for row in facts) else None
-    lossy = [row["tokenizer"] for row in facts if row["lossy"]]
+    lengths = results.table("length").to_pylist()
+    losses = [row for row in lengths if row["tokenizer"] in names and row["lossy"]]
+    lossy = list(dict.fromkeys(row["tokenizer"] for row in losses))
     if args.json:
         print(json.dumps({"differences": rows, "vocabulary": shared, "lossy": lossy}))
         return
     show(f"First: {args.first}. Second: {args.second}.\n", "bold")
+    _mark_lossy(rows, losses, results)
     _overall(rows)
-    _each(rows)
+    _each(rows, list(results.manifest.get("suspect_languages", ())))
     if shared:
         weighted = shared.get("weighted_jaccard")
         show(
@@ -44,11 +48,34 @@ def run(args: argparse.Namespace) -> None:
             + ("." if weighted is None else f", or {weighted:.3f} weighted by the sources' text.")
         )
     for name in lossy:
-        show(f"Warning: {name} loses some input, so it looks cheaper than it is.", "yellow")
+        texts = first_few(row["text"] for row in losses if row["tokenizer"] == name)
+        show(f"{name} loses input of {', '.join(texts)}, so neither is called lower there.")
+    for note in results.notes:
+        show(note)
     show("Intervals are 95% and paired. They cover the choice of text, not of training sample.")
 
 
+def _mark_lossy(rows: list[Figures], losses: list[Figures], results: "bpetools.Results") -> None:
+    """Say in each row whether either tokenizer loses input of the text that it is about."""
+    languages = {
+        row["text"].removeprefix("parallel:") for row in losses if row["kind"] == "parallel"
+    }
+    texts = {row["text"] for row in losses if row["kind"] != "parallel"}
+    all_languages = {row["language"] for row in rows if row["measure"] == "premium"}
+    scopes = results.scopes()
+    for row in rows:
+        if (name := row["language"]) in all_languages:
+            row["lossy"] = name in languages
+        elif name:
+            row["lossy"] = name.removeprefix("text:") in texts
+        else:
+            over = scopes[:1] if row["measure"] == "gini_sources" else scopes[-1:]
+            row["lossy"] = any(languages.intersection(scope.languages) for scope in over)
+
+
 def _lower(row: Figures) -> str | None:
+    if row["lossy"]:
+        return "lossy"
     if row["low"] is None:
         return None
     return "first" if row["high"] < 0 else "second" if row["low"] > 0 else "level"
@@ -81,11 +108,12 @@ def _overall(rows: list[Figures]) -> None:
         show_table("Over the parallel text", columns, body)
 
 
-def _each(rows: list[Figures]) -> None:
+def _each(rows: list[Figures], suspects: list[str]) -> None:
     premiums = {row["language"]: row for row in rows if row["measure"] == "premium"}
     tokens, body = [row for row in rows if row["measure"] == "tokens"], []
     for row in sorted(tokens, key=lambda row: (row["language"] in premiums, row["ratio"] or 0)):
-        cells = [row["language"], f"{row['first']:,.0f}", f"{row['second']:,.0f}"]
+        name = f"{row['language']} (suspect)" if row["language"] in suspects else row["language"]
+        cells = [name, f"{row['first']:,.0f}", f"{row['second']:,.0f}"]
         cells.append(None if row["ratio"] is None else f"{row['ratio'] - 1:+.2%}")
         cells += _between(row["ratio_low"], row["ratio_high"], "+.2%", 1), _lower(row)
         own = premiums.get(row["language"])

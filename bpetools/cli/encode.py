@@ -10,10 +10,9 @@ import bpetools
 from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add, switch
-from bpetools.cli.output import IDS, check_target
 from bpetools.cli.terminal import near, show, show_table
 from bpetools.errors import BpeToolsError, suggestion
-from bpetools.notices import warn, warn_skipped
+from bpetools.notices import warn_skipped
 
 if TYPE_CHECKING:
     from bpetools.text.batch import Batch
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         parser,
         "--out FILE",
-        ".npy: all IDs end to end; .parquet: a row per document; else a line per document",
+        ".npy or .bin: all IDs end to end; .parquet: a row per document; else a line for each",
     )
     add(parser, "--append TOKEN", "a token, or its ID, to put after each document")
     switch(parser, "--allow-special", "turn special tokens in the text into their IDs")
@@ -37,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_force(parser)
     flags.add_threads(parser)
     group = parser.add_argument_group("binary files for training, with --out NAME.bin")
-    add(group, "--dtype", "uint16, uint32 or auto (the smaller that fits)")
+    add(group, "--dtype", "uint16, uint32 or auto (the default: the smaller that fits)")
     add(group, "--layout", "flat (the default), or megatron: a .bin and its .idx")
     add(group, "--shard-tokens N", "the most in a file; they are NAME-00000.bin and so on")
     flags.add_reading(parser)
@@ -73,7 +72,6 @@ def run(args: argparse.Namespace) -> None:
         raise BpeToolsError("give files or --text, not both")
     options, files = text.ReadOptions(**flags.reading(args)), text.resolve_corpus(args.files or "-")
     binary = _is_binary(args)
-    check_target(args.out, args.force or binary, IDS, [args.model, *files])
     tokenizer, budgets = bpetools.load(args.model, pretokenizer=args.pretokenizer), list[_Budget]()
     last = None if args.append is None else _token_named(tokenizer, args.append)
 
@@ -91,9 +89,7 @@ def run(args: argparse.Namespace) -> None:
                 yield budget.name, part
 
     if binary:
-        written = _write_shards(args, tokenizer.vocab_size, files, (part for _, part in parts()))
-        documents = sum(one.documents for one in budgets)
-        show(f"Wrote {documents:,} document{'s' * (documents != 1)} {written}.")
+        _write_shards(args, tokenizer.vocab_size, (part for _, part in parts()), budgets)
     elif args.out:
         id_files.write(args.out, parts())
     elif args.count:
@@ -105,14 +101,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _is_binary(args: argparse.Namespace) -> bool:
-    named = bool(args.out) and args.out.endswith(".bin")
-    if flags.given(args, "dtype", "layout", "shard_tokens") or (named and args.append is not None):
-        if not args.out:
-            raise BpeToolsError("binary files need a name: give --out NAME.bin")
-        return True
-    if named:
-        warn(args.out, "it gets the IDs as lines of text: for a binary file, give --dtype auto")
-    return False
+    from bpetools.tokenizer.shards import is_binary_name
+
+    asked = bool(flags.given(args, "dtype", "layout", "shard_tokens"))
+    if asked and not args.out:
+        raise BpeToolsError("binary files need a name: give --out NAME.bin")
+    return asked or is_binary_name(args.out or "")
 
 
 def _token_named(tokenizer: "bpetools.Tokenizer", name: str) -> int:
@@ -128,17 +122,27 @@ def _token_named(tokenizer: "bpetools.Tokenizer", name: str) -> int:
 
 
 def _write_shards(
-    args: argparse.Namespace, vocab_size: int, inputs: list[str], parts: "Iterator[Part]"
-) -> str:
+    args: argparse.Namespace, vocab_size: int, parts: "Iterator[Part]", budgets: list[_Budget]
+) -> None:
+    """`budgets` fill up as the parts are read."""
     from bpetools.tokenizer import shards
+
+    def listed(names: list[str]) -> str:
+        paths = [near(str(plan.path.with_name(name))) for name in sorted(names)]
+        return (
+            " and ".join(paths) if len(paths) < 3 else f"{len(paths):,} files, from {paths[0]} on"
+        )
 
     settings = args.dtype or "auto", args.layout or "flat", args.shard_tokens
     plan = shards.Shards.of(args.out, vocab_size, *settings)
-    for path in plan.existing():
-        check_target(str(path), args.force, None, [args.model, *inputs])
-    paths = [near(str(path)) for path in shards.write(plan, parts)]
-    where = " and ".join(paths) if len(paths) < 3 else f"{len(paths):,} files, from {paths[0]} on"
-    return f"as {plan.dtype} to {where}"
+    earlier = plan.output().recorded()
+    written = [path.name for path in shards.write(plan, parts)]
+    removed = [name for name in earlier if not plan.path.with_name(name).exists()]
+    documents = sum(budget.documents for budget in budgets)
+    noun = "document" if documents == 1 else "documents"
+    show(f"Wrote {documents:,} {noun} as {plan.dtype} to {listed(written)}.")
+    if removed:
+        show(f"Removed what was left of the earlier output: {listed(removed)}.")
 
 
 def _print_budgets(budgets: list[_Budget]) -> None:

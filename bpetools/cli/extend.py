@@ -3,7 +3,7 @@
 import argparse
 
 import bpetools
-from bpetools.cli import flags, learning
+from bpetools.cli import adapted, flags, learning
 from bpetools.cli.flags import add
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     size = parser.add_mutually_exclusive_group(required=True)
     add(size, "--add N", "how many new tokens")
     add(size, "--vocab-size N", "old and new tokens together")
+    adapted.add_held_out(parser)
     learning.add_output(parser)
     group = parser.add_argument_group("splitting text (default: as the model does)")
     add(group, "--pretokenizer NAME", "another pattern, such as cl100k-marks")
@@ -30,11 +31,11 @@ def run(args: argparse.Namespace) -> None:
 
     (algorithm := Algorithm.named(args.algorithm)).check_extends()
     options = learning.options_of(args, algorithm) | flags.given(args, "add", "vocab_size")
-    learning.check_output(args)
     base = bpetools.load(args.model, pretokenizer=args.model_pretokenizer)
+    adapted.check_output(args)
     changes = flags.given(args, "pretokenizer", "digits")
     if args.special_tokens:
         changes["special_tokens"] = dict.fromkeys([*base.special_tokens, *args.special_tokens])
     corpus = learning.corpus_of(args, algorithm, like=base, **changes)
     larger = bpetools.extend(base, corpus, algorithm=args.algorithm, **options)
-    learning.save_adapted(base, larger, corpus, args.out)
+    adapted.save(base, larger, corpus, args)

@@ -201,7 +201,7 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
-    switch(parser, "--force", "write over what is at --out")
+    switch(parser, "--force", "write over files of another kind, but never over an input")
 
 
 def add_results(parser: argparse.ArgumentParser, default: str) -> None:
@@ -214,3 +214,8 @@ def add_results(parser: argparse.ArgumentParser, default: str) -> None:
 def add_model(parser: argparse.ArgumentParser, flag: str = "--pretokenizer") -> None:
     add(parser, "model MODEL", "a tokenizer in any supported format, or hf:org/name")
     add(parser, f"{flag} NAME", "the pattern of a rank file that is not recognised")
+
+
+def add_screening(parser: argparse.ArgumentParser) -> None:
+    add(parser, "--unicode-form FORM", "of parallel text: nfc (the default), or keep it as written")
+    add(parser, "--trust NAME", "languages to count even if their text is suspect", nargs="+")

@@ -2,15 +2,17 @@
 
 import argparse
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpetools
+from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add
-from bpetools.cli.output import ID_MAP, MODEL, check_target
 from bpetools.cli.terminal import amount, harmless, say_dropped
 from bpetools.errors import BpeToolsError
+from bpetools.limits import MERGING_MEMORY
 
 if TYPE_CHECKING:
     from bpetools.training.algorithms import Algorithm
@@ -23,6 +25,7 @@ def add_algorithms(parser: argparse.ArgumentParser, algorithms: "dict[str, Algor
     add(parser, "--algorithm NAME", f"{', '.join(algorithms)} (default: bpe)", default="bpe")
     balancing = ", ".join(name for name, one in algorithms.items() if one.needs_development)
     add(parser, "--development DIR", f"for {balancing}: parallel text, as for compare")
+    flags.add_screening(parser)
     users: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, one in algorithms.items():
         for key, option in one.options.items():
@@ -43,7 +46,9 @@ def add_output(parser: argparse.ArgumentParser) -> None:
 
 def options_of(args: argparse.Namespace, algorithm: "Algorithm") -> dict[str, Any]:
     """Checked, so that a slip is found before the text is read."""
-    options = flags.options(args, algorithm.options) | flags.given(args, "development")
+    options = flags.options(args, algorithm.options) | flags.given(
+        args, "development", "unicode_form", "trust"
+    )
     algorithm.check(options)
     return options | ({"development": _development(args)} if algorithm.needs_development else {})
 
@@ -57,11 +62,17 @@ def _development(args: argparse.Namespace) -> dict[str, Any]:
     return (packaged.django_messages() if built_in else read_parallel(args.development)).lines
 
 
-def check_output(args: argparse.Namespace) -> None:
-    inputs = [flags.split_name(entry)[1] for entry in args.files]
-    check_target(args.out, args.force, MODEL, inputs + ([args.model] if "model" in args else []))
-    if "model" in args:
-        check_target(_map_path(args.out), args.force, ID_MAP)
+def check_output(args: argparse.Namespace, other_inputs: Sequence[str] = ()) -> None:
+    """Before the text is counted. Finding the local files tells the output what the inputs are."""
+    from bpetools.formats.saving import MODEL_SIGNATURE
+    from bpetools.output import check_file, local_path
+
+    paths = (flags.split_name(entry)[1] for entry in (*args.files, *other_inputs))
+    for path in paths:
+        if not text.is_url(path):
+            text.resolve(path)
+    local_path(args.out)
+    check_file(args.out, MODEL_SIGNATURE)
 
 
 def corpus_of(
@@ -69,17 +80,20 @@ def corpus_of(
 ) -> "bpetools.Corpus":
     """The files as one corpus, or as a mix if sources are named or have to be."""
     named = any(flags.split_name(entry)[0] for entry in args.files)
-    resplits, settings = algorithm.resplits if algorithm else (), settings | flags.reading(args)
+    settings = settings | flags.reading(args)
     if not named and not (algorithm and algorithm.needs_development):
-        return _count(args.files, args, resplits, settings)
+        return _count(args.files, args, algorithm, settings)
     sources = flags.named_sources(args.files).items()
     return bpetools.Corpus.mix(
-        {name: _count(paths, args, resplits, settings) for name, paths in sources}
+        {name: _count(paths, args, algorithm, settings) for name, paths in sources}
     )
 
 
 def _count(
-    paths: list[str], args: argparse.Namespace, resplits: tuple[str, ...], settings: dict[str, Any]
+    paths: list[str],
+    args: argparse.Namespace,
+    algorithm: "Algorithm | None",
+    settings: dict[str, Any],
 ) -> "bpetools.Corpus":
     if not args.memory_limit:
         corpus = bpetools.Corpus.from_files(paths, threads=args.threads, **settings)
@@ -88,37 +102,18 @@ def _count(
     from bpetools.study.inputs.saving import corpus_within
 
     limits = RunOptions(threads=args.threads, memory_limit=args.memory_limit)
-    return corpus_within(paths, limits, args.min_count, resplits, **settings)
+    resplits, memory = (algorithm.resplits, algorithm.memory) if algorithm else ((), MERGING_MEMORY)
+    return corpus_within(paths, limits, args.min_count, resplits, memory, **settings)
 
 
 def save(tokenizer: "bpetools.Tokenizer", corpus: "bpetools.Corpus", out: str) -> None:
     tokenizer.save(out)
+    describe(tokenizer, corpus, out)
+
+
+def describe(tokenizer: "bpetools.Tokenizer", corpus: "bpetools.Corpus", out: str) -> None:
     say_dropped(*corpus.dropped)
     trained = f"{len(corpus):,} distinct words in {amount(corpus.size, 'B')}"
     print(harmless(f"Wrote {out}: {tokenizer.vocab_size:,} tokens, from {trained}."))
     for name, merges in (tokenizer.merges_by_language or {}).items():
         print(harmless(f"{name} chose {merges:,} merges."))
-
-
-def save_adapted(
-    base: "bpetools.Tokenizer", adapted: "bpetools.Tokenizer", corpus: "bpetools.Corpus", out: str
-) -> None:
-    """Also the map of IDs, and what the change does to the text that it was made for."""
-    save(adapted, corpus, out)
-    if path := _map_path(out):
-        kept = bpetools.id_map(base, adapted, path)
-        moved = sum(old != new for old, new in kept.items())
-        print(harmless(f"Wrote {path}: {len(kept):,} old tokens stay, {moved:,} with other IDs."))
-    for name, source in (corpus.sources or {"The text": corpus}).items():
-        after = adapted.count_words(source.words).sum() // source.scale
-        change = f"now has {after:,} tokens"
-        if adapted.splitting.splits_as(base.splitting):
-            before = base.count_words(source.words).sum() // source.scale
-            change = f"goes from {before:,} to {after:,} tokens"
-        print(harmless(f"{name} {change}."))
-
-
-def _map_path(out: str) -> str | None:
-    """Beside the model, unless that goes to a device or a pipe."""
-    is_file = Path(out).is_file() or not Path(out).exists()
-    return f"{out.removesuffix('.json')}.id_map.json" if is_file else None

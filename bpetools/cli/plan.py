@@ -5,6 +5,7 @@ from typing import Any
 
 from bpetools.cli.terminal import amount, near, show, show_table
 from bpetools.errors import first_few
+from bpetools.screening.parallel import changes_made
 from bpetools.study.config.loading import Study
 from bpetools.study.config.sections import Source
 from bpetools.study.inputs.previews import Preview, preview_parallel
@@ -43,6 +44,8 @@ def print_plan(study: Study, out: str | None) -> None:
             ("languages", "from", "read as", "first words"),
             [(first_few(parallel.lines, 2 * _LISTED), _files(preview), *_reading(preview))],
         )
+    for sentence in changes_made(study.screening.normalized, study.screening.trimmed):
+        show(sentence)
     if prepared.baselines:
         show(f"Baselines: {', '.join(prepared.baselines)}")
     for message in warnings:

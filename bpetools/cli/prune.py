@@ -3,7 +3,7 @@
 import argparse
 
 import bpetools
-from bpetools.cli import flags, learning
+from bpetools.cli import adapted, flags, learning
 from bpetools.cli.flags import add
 
 
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_model(parser, "--model-pretokenizer")
     flags.add_files(parser, "; NAME=FILE names a source")
     add(parser, "--vocab-size N", "how many tokens stay, of every kind", required=True)
+    adapted.add_held_out(parser)
     learning.add_output(parser)
     flags.add_reading(parser)
 
@@ -18,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bpetools.training.pruning import check_prunable
 
-    learning.check_output(args)
     base = bpetools.load(args.model, pretokenizer=args.model_pretokenizer)
+    adapted.check_output(args)
     check_prunable(base, args.vocab_size)
     corpus = learning.corpus_of(args, None, like=base)
-    learning.save_adapted(base, bpetools.prune(base, corpus, args.vocab_size), corpus, args.out)
+    adapted.save(base, bpetools.prune(base, corpus, args.vocab_size), corpus, args)

@@ -4,7 +4,7 @@ import argparse
 import os
 
 import bpetools
-from bpetools.cli.flags import add, add_threads, given
+from bpetools.cli.flags import add, add_force, add_threads, given
 from bpetools.cli.terminal import show
 
 
@@ -19,10 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(parser, "--baseline NAME", "the tokenizer that the table relative divides by")
     add(parser, "--out DIR", "where to write (default: beside the results of one study)")
+    add_force(parser)
     add_threads(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = given(args, "show", "baseline", "out", "threads")
+    settings = given(args, "show", "baseline", "out", "force", "threads")
     page = bpetools.report.write_report(args.results, **settings)
     show(f"Report: {os.path.join(args.out or args.results[0], page.name)}")

@@ -5,7 +5,6 @@ import argparse
 import bpetools
 from bpetools.cli import flags
 from bpetools.cli.flags import add
-from bpetools.cli.output import check_target
 from bpetools.cli.terminal import amount, show, show_rows
 
 
@@ -21,7 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_target(args.out, args.force)
     settings = flags.given(args, "mix", "budget", "seed", "threads")
     found = bpetools.sample(args.config, args.out, overrides=flags.overrides(args), **settings)
     total = sum(found["bytes"].to_pylist())

@@ -5,7 +5,6 @@ import argparse
 import bpetools
 from bpetools.cli import flags
 from bpetools.cli.flags import add
-from bpetools.cli.output import check_target
 from bpetools.cli.terminal import show, show_rows, show_table
 
 
@@ -27,7 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_target(args.out, args.force)
     settings = flags.given(args, "goal", "max_tokens", "rounds", "out", "threads")
     found = bpetools.search_mix(
         args.config, args.vocab_size, overrides=flags.overrides(args), **settings

@@ -8,10 +8,14 @@ import pyarrow.compute as pc
 
 from bpetools.cli.terminal import near, show, show_table, warned
 from bpetools.metrics.metric import Row
-from bpetools.metrics.premiums import fairness_columns
-from bpetools.study.results.reading import Results, source_languages
+from bpetools.metrics.ranking import lossy_on
+from bpetools.study.results.reading import Results
 
 _MOST_ROWS, _MOST_SIZES, _MOST_WARNINGS, _MOST_PARITY = 12, 7, 8, 4
+_UNTRAINED = (
+    "Some of these languages have no training text, so a low Gini here does not show that a "
+    "tokenizer is fair."
+)
 
 
 def summarize(results: Results) -> None:
@@ -26,6 +30,8 @@ def summarize(results: Results) -> None:
         table(results, [row["tokenizer"] for row in shown])
     if len(trained) > _MOST_ROWS:
         show(f"The first {_MOST_ROWS} of {len(trained)} trained runs are shown.\n")
+    for note in results.notes:
+        show(note)
     _warnings(results)
     show(f"Tables and tokenizers: {near(str(results.folder))}")
     if (report := results.folder / "report.html").exists():
@@ -74,23 +80,34 @@ def _inflation(results: Results, names: list[str]) -> None:
     if not fairness:
         show("Token inflation needs parallel text: set evaluate.parallel.\n")
         return
-    inflation, config = results.table("inflation"), results.manifest["config"]
-    languages = set(inflation["language"].to_pylist())
-    trained = languages.intersection(source_languages(results.manifest).values())
-    scopes = [fairness_columns(list(fairness.values()))] * (trained != languages)
-    for over, gini, tokens in dict.fromkeys([*scopes, fairness_columns([])]):
-        rows = []
+    inflation = results.table("inflation").to_pylist()
+    reference = results.manifest["config"]["evaluate"]["reference"]
+    for scope in results.scopes():
+        lossy, rows = lossy_on(inflation, scope.languages), []
         for name in names:
-            row, own = fairness[name], inflation.filter(pc.field("tokenizer") == name).to_pylist()
-            own = [one for one in own if over == "all" or one["language"] in trained]
-            worst = max(own, key=lambda one: one["premium"])
-            median = statistics.median(one["premium"] for one in own)
-            figures = f"{median:.2f}", f"{worst['premium']:.2f} {worst['language']}"
-            name += " (lossy)" * row["lossy"]
-            rows.append((name, *figures, f"{row[gini]:.3f}", f"{row[tokens]:,}"))
-        which = f"all {len(own)} languages" if over == "all" else f"the {len(own)} source languages"
-        title = f"Token inflation: premiums over {config['evaluate']['reference']} of {which}"
+            premiums = {
+                row["language"]: row["premium"]
+                for row in inflation
+                if row["tokenizer"] == name and row["language"] in scope.languages
+            }
+            worst = max(premiums, key=premiums.__getitem__)
+            rows.append(
+                (
+                    f"{name} (lossy)" if name in lossy else name,
+                    f"{statistics.median(premiums.values()):.2f}",
+                    f"{premiums[worst]:.2f} {worst}",
+                    f"{fairness[name][scope.gini]:.3f}",
+                    f"{fairness[name][scope.tokens]:,}",
+                )
+            )
+        count = len(scope.languages)
+        which = (
+            f"all {count} languages" if scope.gini == "gini" else f"the {count} source languages"
+        )
+        title = f"Token inflation: premiums over {reference} of {which}"
         show_table(title, ("tokenizer", "median>", "worst>", "Gini>", "total tokens>"), rows)
+        if not scope.has_winner:
+            show(f"{_UNTRAINED}\n")
 
 
 def _parity(results: Results, names: list[str]) -> None:
@@ -102,7 +119,9 @@ def _parity(results: Results, names: list[str]) -> None:
         chosen = chosen[:_MOST_PARITY]
         rows = [(source, *map(own.get, chosen)) for source, own in merges.items()]
         columns = "source", *(f"{name}>" for name in chosen)
-        show_table("Parity training: merges by language", columns, rows)
+        show_table(
+            "Parity training: the merges that each language, or other source, chose", columns, rows
+        )
 
 
 def _rows(results: Results, table: str, names: list[str]) -> dict[str, list[Row]]:

@@ -116,6 +116,9 @@ class Bars(Watcher):
             self.told = True
             say("Compiling kernels. This takes some seconds, and later runs do not repeat it.")
 
+    def note(self, message: str) -> None:
+        say(message)
+
     @contextlib.contextmanager
     def task(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         if not sys.stderr.isatty():

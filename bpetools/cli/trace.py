@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import bpetools
 from bpetools.cli import flags
 from bpetools.cli.flags import add, switch
-from bpetools.cli.output import check_target
 from bpetools.cli.terminal import show, show_table
 from bpetools.errors import BpeToolsError
 from bpetools.text import parse_count
@@ -49,7 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bpetools.training.options import MERGING
 
-    check_target(args.html, args.force, rb'(?s).{0,999}content="bpetools trace', args.files)
     steps = bpetools.trace(
         _corpus(args),
         **flags.given(args, "rounds", "algorithm", "unseen", "top", "words"),

@@ -1,9 +1,14 @@
 """Train one tokenizer on files."""
 
 import argparse
+from typing import TYPE_CHECKING, Any
 
+import bpetools
 from bpetools.cli import flags, learning
 from bpetools.cli.flags import add
+
+if TYPE_CHECKING:
+    from bpetools.training.algorithms import Algorithm
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +30,18 @@ def run(args: argparse.Namespace) -> None:
 
     options = learning.options_of(args, algorithm := Algorithm.named(args.algorithm))
     learning.check_output(args)
+    _check_feasible(args, algorithm, options)
     corpus = learning.corpus_of(args, algorithm, **flags.counting(args))
     size = algorithm.size_wanted(corpus, args.vocab_size, args.num_merges)
     learning.save(algorithm.train(corpus, size, options), corpus, args.out)
+
+
+def _check_feasible(
+    args: argparse.Namespace, algorithm: "Algorithm", options: dict[str, Any]
+) -> None:
+    """Before the text is counted. Saved counts may bring their own splitting."""
+    from bpetools.training.feasibility import check_feasible
+
+    if not algorithm.origin and args.vocab_size and flags.counting(args):
+        corpus = bpetools.Corpus.from_texts(["a"], **flags.counting(args))
+        check_feasible(algorithm.name, options, corpus.splitting, corpus.alphabet, args.vocab_size)

@@ -19,6 +19,7 @@ from bpetools.corpus.words import Words, check_weight, count_batches, join_words
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, holding, warn_skipped
+from bpetools.output import output_file
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, ReadOptions, is_pipe
 
@@ -253,7 +254,8 @@ class Corpus:
         >>> Corpus.from_files("hug.parquet").weights.tolist()
         [3]
         """
-        store.write_counts(path, [self.words], lambda: self._saved)
+        with output_file(path, store.SIGNATURE) as file:
+            store.write_counts(file, [self.words], lambda: self._saved)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = {"multipliers": {}} | state  # which older pickles lack

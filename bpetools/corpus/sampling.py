@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bpetools import limits
 from bpetools.corpus.words import Words
-from bpetools.text import Batch, batch_of
+from bpetools.text import Batch, batch_of, line_feeds
+from bpetools.text.readers.plain import too_long
 
+STRETCH_BYTES = 1024
 _RANKS = 1 << 22
 _FIRST_BLOCK = 1 << 16  # draws
 
@@ -17,32 +20,72 @@ class Sample(NamedTuple):
     seed: list[int]
 
 
+class Documents(NamedTuple):
+    """Whole documents to draw from."""
+
+    batch: Batch
+    by_line: bool = False  # they are stretches of a plain file, and one may be cut at a line's end
+
+
+def stretches(parts: Iterable[Batch], where: str) -> Iterator[Documents]:
+    """A plain file in stretches of whole lines, which keep their line ends.
+
+    A stretch is the lines that start in the same `STRETCH_BYTES` of the file. So tokens with
+    newlines are learned from a sample as they are from the whole.
+    """
+    held, start = b"", 0  # the text that is in no stretch yet, and its place in the file
+    for part in parts:
+        held += part.data
+        lines = np.append(0, line_feeds(held) + 1)
+        is_first = np.diff((start + lines) // STRETCH_BYTES, prepend=-1) > 0
+        bounds = lines[is_first]  # the last stretch may go on in the next part
+        if len(bounds) > 1:
+            yield Documents(Batch(held[: bounds[-1]], bounds.astype(np.int64)), True)
+        held, start = held[bounds[-1] :], start + int(bounds[-1])
+        if len(held) > limits.RECORD_BYTES:
+            raise too_long(where, "a line")
+    if held:
+        yield Documents(batch_of([held]), True)
+
+
 def sample_documents(
-    read: Callable[[], Iterable[Batch]], size: int, seed: Sequence[int]
+    read: Callable[[], Iterable[Documents]], size: int, seed: Sequence[int]
 ) -> Iterator[Batch]:
-    """Whole documents in random order until the next would pass `size` bytes, in constant memory.
+    """Documents in random order until the next would pass `size` bytes, in constant memory.
 
     Each document draws a random rank. One pass finds the rank at which the size is reached, and a
-    second takes those below it. A source that is too small is first taken whole as often as fits.
-    The ranks do not depend on the size, so a smaller sample is part of a larger.
+    second takes those below it, and then what still fits. A source that is too small is first taken
+    whole as often as fits. The ranks do not depend on the size, so a smaller sample is part of a
+    larger.
     """
 
-    def ranked() -> Iterator[tuple[Batch, np.ndarray]]:
+    def ranked() -> Iterator[tuple[Documents, np.ndarray]]:
         draw = np.random.default_rng(seed)
-        for batch in read():
-            yield batch, (draw.random(len(batch.offsets) - 1) * _RANKS).astype(np.int64)
+        for documents in read():
+            count = len(documents.batch.offsets) - 1
+            yield documents, (draw.random(count) * _RANKS).astype(np.int64)
 
     sizes = np.zeros(_RANKS, np.int64)
-    for batch, ranks in ranked():
+    for (batch, _), ranks in ranked():
         np.add.at(sizes, ranks, np.diff(batch.offsets))
     copies, rest = divmod(size, max(int(sizes.sum()), 1))
     threshold = sizes.cumsum().searchsorted(rest, "right")
-    for batch, ranks in ranked():
+    room = rest - int(sizes[:threshold].sum())
+    for (batch, by_line), ranks in ranked():
         weights = copies + (ranks < threshold)
         chosen = np.flatnonzero(weights)
         spans = zip(batch.offsets[chosen].tolist(), batch.offsets[chosen + 1].tolist(), strict=True)
-        sample = batch_of([batch.data[start:end] for start, end in spans])
-        yield sample._replace(weights=weights[chosen], skipped=batch.skipped)
+        texts, times = [batch.data[start:end] for start, end in spans], weights[chosen].tolist()
+        for number in np.flatnonzero(ranks == threshold):
+            whole = batch.data[batch.offsets[number] : batch.offsets[number + 1]]
+            fitting = whole
+            if len(whole) > room:
+                fitting = whole[: whole.rfind(b"\n", 0, room) + 1] if by_line else b""
+            room = room - len(whole) if fitting == whole else 0
+            if fitting:
+                texts.append(fitting)
+                times.append(1)
+        yield batch_of(texts)._replace(weights=np.array(times, np.int64), skipped=batch.skipped)
 
 
 def sample_words(words: Words, size: int, seed: Sequence[int]) -> Words:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from bpetools import limits, text
 from bpetools.corpus.settings import splitting_of
 from bpetools.corpus.words import Words, check_weight, too_many_words
 from bpetools.errors import BpeToolsError, check_integer, check_version
-from bpetools.files import PathLike
 from bpetools.kernels.machine import padded
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text import creating, opened
+from bpetools.text import opened
 from bpetools.text.batch import weighed
 
 VERSION = 1
 _KEY = b"bpetools.counts"
+SIGNATURE = rb"(?s)PAR1.*bpetools\.counts"  # by which a file of counts is known as one
 _QUICK = {  # for files that only we read, which need not be `compact`
     "compression": "none",
     "use_dictionary": False,
@@ -45,7 +45,7 @@ class Written(NamedTuple):
 
 
 def write_counts(
-    path: PathLike, groups: Iterable[Words], saved: Callable[[], Saved], compact: bool = True
+    file: BinaryIO, groups: Iterable[Words], saved: Callable[[], Saved], compact: bool = True
 ) -> Written:
     """Write each table of words as a row group. `saved` is called once they are all written."""
     import pyarrow as pa
@@ -56,7 +56,7 @@ def write_counts(
     settings = {"use_dictionary": ["count"], "write_page_checksum": True, "store_schema": False}
     settings |= {} if compact else _QUICK
     count = size = 0
-    with creating(path) as file, pq.ParquetWriter(file, schema, **settings) as writer:
+    with pq.ParquetWriter(file, schema, **settings) as writer:
         for words in groups:
             buffers = [None, pa.py_buffer(words.bounds), pa.py_buffer(words.text)]
             spelled = pa.Array.from_buffers(pa.binary(), len(words.weights), buffers)
@@ -94,7 +94,9 @@ def describe(path: str) -> Saved | None:
         skipped = check_integer("skipped", fields["skipped"], 0)
         return Saved(Pretokenizer.from_json(fields["pretokenizer"]), scale, (words, size), skipped)
     except (BpeToolsError, KeyError, TypeError, ValueError) as error:
-        raise BpeToolsError(f"{path}: the word counts' settings are damaged: {error}") from error
+        raise BpeToolsError(
+            f"{path}: the word counts' settings are damaged, or out of date: {error}"
+        ) from error
 
 
 def settings_of(path: str, pretokenizer: Pretokenizer) -> Saved:

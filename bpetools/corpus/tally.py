@@ -16,7 +16,7 @@ from bpetools.corpus.words import WordCounter, Words, count_batches, sorting
 from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.temporary import temporary_folder
-from bpetools.text import Batch, file_size, remove
+from bpetools.text import Batch, creating, file_size, remove
 from bpetools.text.storage.paths import is_url
 from bpetools.threads import ahead, share, thread_count
 
@@ -26,7 +26,7 @@ FAN_IN = 8  # tallies that are added up at once, at the least
 _EDGES = [(group << 64) // GROUPS - (1 << 63) for group in range(1, GROUPS)]
 _HEADROOM = 6  # growing a table, and writing it out, take several times its size
 _ADDING = 16  # adding up groups takes about this many times their size on disk
-_BYTES_PER_SYMBOL, _BYTES_PER_WORD = 20, 48  # the peak of training, measured and rounded up
+_BYTES_PER_WORD = 48  # at the peak of training, measured and rounded up
 _HIGHEST_OFFER = 1 << 12
 
 
@@ -50,7 +50,8 @@ def _grouped(words: Words) -> Iterator[Words]:
 
 
 def write_tally(path: str, words: Words, saved: store.Saved) -> store.Written:
-    return store.write_counts(path, _grouped(words), lambda: saved, compact=False)
+    with creating(path) as file:
+        return store.write_counts(file, _grouped(words), lambda: saved, compact=False)
 
 
 def fan_in(paths: Sequence[str], memory_limit: int | None) -> int:
@@ -74,7 +75,8 @@ def add_tallies(
     count, size = np.sum([one.dropped for one in said], axis=0).tolist()
     saved = store.Saved(pretokenizer, 1, (count, size), sum(one.skipped for one in said))
     groups = (sum_by_hash([next(reader) for reader in readers]) for _ in range(GROUPS))
-    return store.write_counts(target, ahead(groups, threads), lambda: saved, compact=False)
+    with creating(target) as file:
+        return store.write_counts(file, ahead(groups, threads), lambda: saved, compact=False)
 
 
 def count_to_tally(
@@ -119,11 +121,16 @@ def count_to_tally(
         return add_tallies(spills, target, pretokenizer, threads, held)
 
 
-def check_fits(paths: Iterable[str], min_count: int, memory_limit: int, what: str) -> None:
-    """Refuse word counts that could not be trained on within the limit, and offer a way out."""
+def check_fits(
+    paths: Iterable[str], min_count: int, memory_limit: int, what: str, per_byte: int
+) -> None:
+    """Refuse word counts that could not be trained on within the limit, and offer a way out.
+
+    `per_byte` is the algorithm's memory for each byte of the distinct words.
+    """
     costs = np.zeros(_HIGHEST_OFFER + 1)
     for words in (group for path in paths for group in store.read_groups(path)):
-        each = _BYTES_PER_SYMBOL * np.diff(words.bounds).astype(float) + _BYTES_PER_WORD
+        each = per_byte * np.diff(words.bounds).astype(float) + _BYTES_PER_WORD
         costs += np.bincount(np.minimum(words.weights, _HIGHEST_OFFER), each, len(costs))
     needed = costs[::-1].cumsum()[::-1]  # with each minimum count
     least = min(min_count, _HIGHEST_OFFER)

@@ -1,14 +1,10 @@
 """Models to and from files, with a file for each format."""
 
-import contextlib
 import importlib
-import os
-from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from bpetools.errors import BpeToolsError, check_choice
-from bpetools.files import PathLike, names_folder, writing
+from bpetools.errors import BpeToolsError
 from bpetools.formats.stored import Given, Stored, about
 from bpetools.model.model import Model
 
@@ -17,7 +13,7 @@ class Format(NamedTuple):
     """Its modules are imported when they are first needed."""
 
     reader: str  # has `claims`, whether a file looks like this format, and `read`
-    writer: str | None = None  # has `write`, which gives each file's text or an error
+    writer: str | None = None  # has `write`, which gives each file's text, the main file first
     file_name: str = ""  # when it is saved in a folder; "" if it is a folder of several files
 
 
@@ -34,14 +30,14 @@ FORMATS = {
 }
 
 
-def _module(name: str) -> ModuleType:
+def module_named(name: str) -> ModuleType:
     return importlib.import_module(f"{__name__}.{name}")
 
 
 def read_model(file: Stored, given: Given, format: str | None) -> Model:
     with about(file.name):
         format = "sentencepiece" if file.is_sentencepiece else format  # the one binary format
-        model: Model = _module(FORMATS[format or _format_of(file)].reader).read(file, given)
+        model: Model = module_named(FORMATS[format or _format_of(file)].reader).read(file, given)
         _check_given(model, given)
     model.pretokenizer.warn_if_slow()
     return model
@@ -49,7 +45,7 @@ def read_model(file: Stored, given: Given, format: str | None) -> Model:
 
 def _format_of(file: Stored) -> str:
     for name, format in FORMATS.items():
-        if name != "sentencepiece" and _module(format.reader).claims(file):
+        if name != "sentencepiece" and module_named(format.reader).claims(file):
             return name
     if file.is_json:
         raise BpeToolsError(
@@ -73,33 +69,3 @@ def _check_given(model: Model, given: Given) -> None:
             raise BpeToolsError(f"it holds its own pre-tokenizer, {name!r:.80}, so give none")
     if given.special_tokens is not None and given.special_ids(own, model.size) != own:
         raise BpeToolsError("it holds its own special tokens, so give none")
-
-
-def write_model(model: Model, path: PathLike, format: str, **roles: str | None) -> None:
-    """Write a tokenizer so that the format's own tools give its IDs, or else write nothing."""
-    check_choice("format", format, FORMATS)
-    if not (writer := FORMATS[format].writer):
-        raise BpeToolsError(f"{path}: the {format} format can be read, but not written")
-    if named := {role: text for role, text in roles.items() if text is not None}:
-        with about(os.fspath(path)):
-            if format != "transformers":
-                raise BpeToolsError(f"only the transformers format takes {' or '.join(named)}")
-            model = _module(writer).with_roles(model, named, os.fspath(path))
-    name = FORMATS[format].file_name
-    if name and os.path.isdir(path) and not names_folder(path):
-        raise BpeToolsError(
-            f"{path}: this is a folder: give a file's name, or end it with / to write {name} in it"
-        )
-    try:
-        files = _module(writer).write(model, Path(path, name * names_folder(path)))
-    except BpeToolsError as error:
-        raise BpeToolsError(
-            f"{path}: cannot save in the {format} format: {error}. The bpetools format holds any "
-            "tokenizer"
-        ) from error
-    # No file takes its place until all are written.
-    with contextlib.ExitStack() as stack:
-        for target, text in files.items():
-            file = stack.enter_context(writing(target))
-            file.write(text.encode())
-            file.flush()

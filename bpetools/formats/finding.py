@@ -8,6 +8,7 @@ from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.formats import hub
 from bpetools.formats.stored import Lookup, Stored, about, file_in
+from bpetools.output import check_complete
 from bpetools.text.storage.listing import is_stray, resolve
 from bpetools.text.storage.paths import STDIN, is_url, locate, reporting
 
@@ -43,6 +44,7 @@ def main_file(path: PathLike, format: str | None) -> Stored:
     if name == STDIN or is_url(name):
         return Stored(name)
     name = os.path.expanduser(name)
+    check_complete([name])
     if not os.path.exists(name):
         try:
             resolve(located)

@@ -4,25 +4,22 @@ They hold no pattern. A `tokenizer.json` beside them gives it; otherwise GPT-2's
 """
 
 import json
-import os
 import re
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bpetools.errors import BpeToolsError, BpeToolsWarning
+from bpetools.errors import BpeToolsError
 from bpetools.formats import hf, spelling
 from bpetools.formats.fitting import distinct_merges, refuse
-from bpetools.formats.hf_settings import read_settings, take_added
+from bpetools.formats.hf_settings import CONFIG, read_settings, take_added
 from bpetools.formats.hf_steps import read_added
 from bpetools.formats.hf_wrapping import roberta_wrapping
 from bpetools.formats.published import as_published
 from bpetools.formats.stored import Given, Stored, about, field
 from bpetools.kernels.symbols import ABSENT
 from bpetools.model.model import Model, Vocabulary, listed_model
-from bpetools.notices import warn
 from bpetools.pretokenize.added import AddedToken
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import as_text
@@ -84,7 +81,8 @@ def read(file: Stored, given: Given) -> Model:
     else:
         added = {AddedToken(n): token for n, token in given.special_ids(ids, len(names)).items()}
     texts = {token.text: number for token, number in added.items()}
-    _warn_if_cut_short([name for name in loose if name not in texts], ids, merges.name)
+    with about(merges.name):
+        _refuse_if_cut_short([name for name in loose if name not in texts], ids)
     pattern = as_published(given.pretokenizer or "gpt2")
     pretokenizer = Pretokenizer((pattern,), prefix_space=prefix_space, added=tuple(added))
     tokens = spelling.byte_level_tokens(names)
@@ -94,7 +92,7 @@ def read(file: Stored, given: Given) -> Model:
         pretokenizer, Vocabulary.of(tokens), pairs, results, [*added.values()], byte_ids=byte_ids
     )
     if not given.pretokenizer:
-        _warn_if_split_otherwise([tokens[token] for token in results.tolist()], ids, vocab.name)
+        _refuse_other_splitting([tokens[token] for token in results.tolist()], ids)
     wraps = _AS_ROBERTA.fullmatch(kind) and {"<s>", "</s>"} <= ids.keys()
     take_added(settings := read_settings(file))
     wrapping = roberta_wrapping(prefix_space) if wraps else None
@@ -113,7 +111,7 @@ def _whole_tokenizer(file: Stored, ids: dict[str, int], pairs: np.ndarray) -> Mo
     return model if np.array_equal(model.merges, pairs) else None
 
 
-def _warn_if_split_otherwise(merged: list[bytes], ids: dict[str, int], where: str) -> None:
+def _refuse_other_splitting(merged: list[bytes], ids: dict[str, int]) -> None:
     """Merges that were learned under GPT-2's pattern make no token that it would cut."""
     # Parts of characters, contractions and runs of spaces are cut otherwise when they stand alone.
     plain = [
@@ -124,15 +122,12 @@ def _warn_if_split_otherwise(merged: list[bytes], ids: dict[str, int], where: st
     pieces = np.diff(Pretokenizer(("gpt2",)).split(batch_of(plain), False).documents)
     advice = "load its tokenizer.json, or give pretokenizer"
     if (cut := np.flatnonzero(pieces > 1)).size > len(plain) / 1000:
-        warn(
-            where,
-            f"GPT-2's pattern is assumed, but under it no text gives {len(cut):,} of the tokens, "
-            f"such as {plain[cut[0]].decode()!r:.60}, so the IDs are not its publisher's: {advice}",
-            "tokenizer",
+        raise BpeToolsError(
+            f"these files hold no pattern, and under GPT-2's no text gives {len(cut):,} of the "
+            f"tokens, such as {plain[cut[0]].decode()!r:.60}: {advice}"
         )
-    elif spelling.BYTE_NAMES[ord(" ")] not in ids:
-        message = f"it is read as byte-level, but has no token for a space: {advice}"
-        warn(where, message, "tokenizer")
+    if spelling.BYTE_NAMES[ord(" ")] not in ids:
+        raise BpeToolsError(f"it has no token for a space, so it may not be byte-level: {advice}")
 
 
 def _configured(file: Stored, given: Given) -> tuple[dict[AddedToken, int], bool, str]:
@@ -159,16 +154,15 @@ def _configured(file: Stored, given: Given) -> tuple[dict[AddedToken, int], bool
         return dict(added.values()), field(config.document, "add_prefix_space", bool, False), kind
 
 
-def _warn_if_cut_short(loose: list[str], ids: dict[str, int], where: str) -> None:
+def _refuse_if_cut_short(loose: list[str], ids: dict[str, int]) -> None:
+    """`loose` are the tokens that no merge makes. One that two others spell has lost its merge."""
     for name in loose:
         if any(name[:cut] in ids and name[cut:] in ids for cut in range(1, min(len(name), 256))):
-            warn(
-                where,
-                f"no merge makes {len(loose):,} of the vocabulary's tokens, such as "
-                f"{name!r:.60}: the file may be cut short",
-                "tokenizer",
+            raise BpeToolsError(
+                f"no merge makes {len(loose):,} of the vocabulary's tokens, such as {name!r:.60}, "
+                "so the file may be cut short. If they are added tokens, load its tokenizer.json, "
+                "or name them in special_tokens"
             )
-            return
 
 
 def write(model: Model, path: Path) -> dict[Path, str]:
@@ -190,12 +184,16 @@ def write(model: Model, path: Path) -> dict[Path, str]:
     ]
     if any(line.startswith("#version") for line in lines):
         raise BpeToolsError('its readers pass over a merge that starts with "#version"')
-    if os.path.exists(path / "tokenizer.json"):
-        message = (
-            f"{path}: its tokenizer.json, and not these files, is what loading the folder reads"
-        )
-        warnings.warn(message, BpeToolsWarning, stacklevel=2)
     return {
         path / "vocab.json": json.dumps(ids, ensure_ascii=False) + "\n",
         path / "merges.txt": "".join(["#version: 0.2\n", *lines]),
     }
+
+
+def companions(model: Model, folder: Path) -> list[str]:
+    """The files in a folder that would be read in place of the pair, or together with it."""
+    whole = folder / "tokenizer.json"
+    if whole.is_file():
+        is_same = whole.read_bytes() == hf.write(model, whole)[whole].encode()
+        return [] if is_same else [whole.name]
+    return [name for name in (CONFIG, "added_tokens.json") if (folder / name).is_file()]

@@ -11,7 +11,6 @@ from typing import Any
 from bpetools.errors import BpeToolsError
 from bpetools.formats.hf_steps import Json, read_added
 from bpetools.formats.stored import Stored, about, field
-from bpetools.notices import warn
 
 CONFIG, ROLES, TEMPLATE = "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"
 MORE_TEMPLATES = "additional_chat_templates"
@@ -25,14 +24,11 @@ _OUTDATED = {
 
 
 def read_settings(file: Stored, whole: Json | None = None) -> Json | None:
-    """`whole` is the `tokenizer.json`, if there is one. The tokenizer can do without the rest."""
-    try:
-        settings = _settings(file, whole or {})
-    except BpeToolsError as error:
-        message = f"its settings for transformers, such as a chat template, are not kept: {error}"
-        warn(file.name, message, "tokenizer")
-        return None
-    return settings or None
+    """`whole` is the `tokenizer.json`, if there is one.
+
+    Damaged settings are an error, since the added tokens among them change the IDs of a text.
+    """
+    return _settings(file, whole or {}) or None
 
 
 def _settings(file: Stored, whole: Json) -> Json:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from bpetools.errors import BpeToolsError, require
 from bpetools.formats.stored import Lookup, Stored
-from bpetools.notices import warn
 
 PREFIX = "hf:"
 
@@ -41,8 +40,11 @@ def repository(name: str, main_names: Collection[str]) -> Lookup:
             # The cache also remembers which files a repository does not have.
             known = hub.try_to_load_from_cache(repo, file_name, revision=revision or None)
             if not known and file_name in ("tokenizer.json", "tokenizer_config.json"):
-                message = "the Hub cannot be reached, so only the files in its cache are read"
-                warn(name, message, "tokenizer")
+                raise BpeToolsError(
+                    f"{name}: cannot reach the Hub, and its cache does not show whether there is a "
+                    f"{file_name}, which could change the IDs: load it once with a connection, or "
+                    "give the path of the cached file"
+                ) from error
             return None
         except errors.EntryNotFoundError:
             return None

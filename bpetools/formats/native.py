@@ -125,9 +125,26 @@ def _model(document: dict[str, Any]) -> Model:
         sweep=listed["sweep"],
         dropout=dropout,
     )
+    _check_word_ends(model)
     if "scores" in document:
         model = unigram_model(model, document["scores"])
     elif "continuing" in document:
         model = wordpiece_model(model, document["continuing"])
     kept: dict[str, Any] = {key: document.get(key) and dict(document[key]) for key in _KEPT}
     return replace(model, training=training, **kept)
+
+
+def _check_word_ends(model: Model) -> None:
+    """Each symbol must be a token by itself, or a segmenter could never get past it."""
+    marked = np.flatnonzero(model.vocabulary.ends_word)
+    if model.alphabet.end_of_word is None:
+        sound = not len(marked)
+    else:
+        marker = len(model.alphabet) - 1
+        sound = (
+            len(marked) > 0 and marked[0] == marker and not np.isin(model.added_ids, marked).any()
+        )
+    if not sound:
+        raise BpeToolsError(
+            "the model is damaged: the tokens that end a word do not agree with its end_of_word"
+        )

@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from bpetools import limits
+from bpetools.command import note_inputs
 from bpetools.errors import BpeToolsError, check_integer
-from bpetools.text import decode_whole, is_url, parse_json, shown
+from bpetools.text import decode_whole, is_url, locate, parse_json, shown
 from bpetools.text.options import DEFAULTS
 from bpetools.text.storage.stream import Stream
 from bpetools.text.storage.web import is_web
@@ -53,6 +54,7 @@ class Stored:
         bare, mark, query = path.partition("?") if is_web(path) else (path, "", "")
         (self.folder, self.file_name), self.query = os.path.split(bare), mark + query
         self.beside: Lookup = beside or self._neighbour
+        note_inputs([locate(path)])
         blocks, size = [], 0
         for block in Stream(path, DEFAULTS).blocks:
             blocks.append(block)

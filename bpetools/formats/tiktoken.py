@@ -179,7 +179,7 @@ def write(model: Model, path: Path) -> dict[Path, str]:
         "special_tokens": specials,
         "ranks_sha256": _checksum(ranks.encode()),
     }
-    return {path.with_name(f"{path.name}.json"): json.dumps(settings, indent=2) + "\n", path: ranks}
+    return {path: ranks, path.with_name(f"{path.name}.json"): json.dumps(settings, indent=2) + "\n"}
 
 
 def _check_agreement(model: Model) -> None:

@@ -118,3 +118,9 @@ def _templates(template: Any, path: Path) -> dict[Path, str]:
     named = {entry["name"]: entry["template"] for entry in template}
     places = {name: path / MORE_TEMPLATES / f"{os.path.basename(name)}.jinja" for name in named}
     return {(places | {"default": path / TEMPLATE})[name]: text for name, text in named.items()}
+
+
+def companions(model: Model, folder: Path) -> list[str]:
+    """The chat templates in a folder, which `transformers` would take for this tokenizer's."""
+    paths = [folder / TEMPLATE, *(folder / MORE_TEMPLATES).glob("*.jinja")]
+    return [path.relative_to(folder).as_posix() for path in paths if path.is_file()]

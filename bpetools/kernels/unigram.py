@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bpetools.kernels.jit import Array, inline, kernel
 from bpetools.kernels.machine import item, prefetch, put
-from bpetools.kernels.matching import NO_TOKEN, ROOT, Tokens, Trie, advance, best_path
+from bpetools.kernels.matching import NO_TOKEN, Tokens, best_path
 
 _AHEAD = 16  # occurrences between a prefetch and its use
 _BYTES = 256
@@ -74,13 +74,17 @@ def lengthen(
 
 
 @kernel
-def find_lattice(trie: Trie, text: Array, bounds: Array, endings: Array) -> None:
-    """For each byte of each word, the longest token that ends with it. It may work in place."""
-    for word in range(len(bounds) - 1):
-        node = ROOT
-        for at in range(item(bounds, word), item(bounds, word + 1)):
-            node = advance(trie, node, item(text, at))
-            put(endings, at, item(trie.endings, node))
+def mark_endings(found: Occurrences, length: int, token_at: Array, endings: Array) -> None:
+    """Where a substring that is a token occurs, put the token at its last byte in `endings`.
+
+    `token_at` has each such token at the place of its first occurrence, and NO_TOKEN elsewhere.
+    """
+    for substring in range(len(found.counts)):
+        first, last = item(found.bounds, substring), item(found.bounds, substring + 1)
+        token = item(token_at, item(found.starts, first))
+        if token != NO_TOKEN:
+            for at in range(first, last):
+                put(endings, item(found.starts, at) + length - 1, token)
 
 
 @inline

@@ -1,7 +1,8 @@
 """The paired bootstrap: one set of resamples serves every language and every tokenizer."""
 
 import functools
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,17 +13,25 @@ RESAMPLES = 1000
 CONFIDENCE = 0.95
 
 _MOST_UNITS = 4096
-_BLOCKS = 100
+_FEWEST_BLOCKS, _MOST_TEXT_BLOCKS = 30, 100
+
+
+def block_count(lines: int) -> int:
+    """How many blocks of neighbouring lines to resample: about √n, and at least 30.
+
+    Neighbours are alike, so single lines would give intervals that are too narrow.
+    """
+    return min(lines, max(round(math.sqrt(lines)), _FEWEST_BLOCKS))
 
 
 def units_of(lines: int, articles: np.ndarray | None) -> np.ndarray:
-    """For each line, the unit that it is resampled with: its article where known, else itself.
+    """For each line, the unit that it is resampled with: its article where known, else its block.
 
     Past `_MOST_UNITS`, neighbours are joined, which bounds the memory and keeps intervals valid.
     """
-    units = np.arange(lines) if articles is None else np.unique(articles, return_inverse=True)[1]
-    if units.max() == 0:  # one article leaves nothing to resample but its lines
-        units = np.arange(lines)
+    units = None if articles is None else np.unique(articles, return_inverse=True)[1]
+    if units is None or units.max() == 0:  # one article leaves nothing to resample but its lines
+        units = np.arange(lines) * block_count(lines) // lines
     count = int(units.max()) + 1
     return units * min(count, _MOST_UNITS) // count
 
@@ -34,8 +43,9 @@ def blocks_of(bounds: np.ndarray) -> np.ndarray:
     """
     filled = np.diff(bounds) > 0
     blocks = np.arange(filled.sum())
-    if len(blocks) > _BLOCKS:
-        blocks = np.unique(bounds[:-1][filled] * _BLOCKS // bounds[-1], return_inverse=True)[1]
+    count = min(block_count(len(blocks)), _MOST_TEXT_BLOCKS)
+    if len(blocks) > count:
+        blocks = np.unique(bounds[:-1][filled] * count // bounds[-1], return_inverse=True)[1]
     return blocks[np.maximum(filled.cumsum() - 1, 0)]
 
 
@@ -79,6 +89,11 @@ class Comparison(NamedTuple):
     reference: str
     resamples: int = RESAMPLES
     seed: int = 0
+    suspects: Collection[str] = ()  # languages whose text is not what its name says
+
+    def counted(self, languages: Iterable[str]) -> list[str]:
+        """Those of the languages that enter Gini, totals and rankings."""
+        return [language for language in languages if language not in self.suspects]
 
     def totals(self, units: Mapping[str, np.ndarray]) -> np.ndarray:
         return resampled(np.array(list(units.values())), self.resamples, self.seed)

@@ -19,7 +19,7 @@ class Transformer:
     tied: bool = False
     context_length: int = 4096
     layers: int | None = None  # by default, as many as have 12 · width² parameters each
-    packed: bool = False  # documents fill the context, whatever their lengths
+    packed: bool = True  # documents fill the context, whatever their lengths, as in pretraining
 
     def __post_init__(self) -> None:
         for name in ("width", "parameters", "context_length"):

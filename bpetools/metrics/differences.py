@@ -10,7 +10,8 @@ from bpetools.errors import BpeToolsError
 from bpetools.metrics.bootstrap import RESAMPLES, Comparison, estimate
 from bpetools.metrics.evaluation import Text, Texts
 from bpetools.metrics.metric import schema
-from bpetools.metrics.premiums import comparison_of, costs_of, measures
+from bpetools.metrics.premiums import Parallel, comparison_of, measures
+from bpetools.screening.parallel import NFC
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 _FIGURES = "first second difference low high ratio ratio_low ratio_high"
@@ -58,6 +59,8 @@ def difference(
     *,
     texts: Mapping[str, Texts] | None = None,
     articles: Sequence[Any] | np.ndarray | None = None,
+    unicode_form: str = NFC,
+    trust: Collection[str] = (),
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> pa.Table:
@@ -65,7 +68,8 @@ def difference(
 
     Each has a paired interval, for the difference and for the ratio. A premium also falls when the
     reference gets dearer, so only the rows of `tokens` say whether a language got cheaper. Each of
-    `texts`, which need not be parallel, has such a row too.
+    `texts`, which need not be parallel, has such a row too. The other arguments are as for
+    `inflation`.
 
     >>> lines = {"eng": ["hug", "pug"], "deu": ["Kuss", "Mops"]}
     >>> row = difference(tokenizer, tokenizer.truncate(256), lines).to_pylist()[-2]
@@ -75,12 +79,14 @@ def difference(
     if not isinstance(texts, Mapping | None) or not (parallel or texts):
         raise BpeToolsError('give parallel text, or texts by name, as in texts={"code": documents}')
     how = comparison_of(parallel or None, reference, resamples, seed)
-    lines, others = (
-        {n: Text.of(one) for n, one in (some or {}).items()} for some in (parallel, texts)
-    )
+    others = {name: Text.of(documents) for name, documents in (texts or {}).items()}
+    lines = Parallel.of(parallel, how, articles, unicode_form, trust) if parallel else None
+    if lines:
+        lines.warn_of_suspects()
+        how = lines.how
 
     def units(tokenizer: AnyTokenizer) -> Units:
-        costs = costs_of(tokenizer, lines, articles) if lines else {}
+        costs = lines.costs(tokenizer) if lines else {}
         return Units(
             {name: cost.units for name, cost in costs.items()},
             {name: text.unit_tokens(text.usage(tokenizer)[0]) for name, text in others.items()},

@@ -12,7 +12,7 @@ from bpetools.metrics.bootstrap import Comparison, blocks_of, by_unit
 from bpetools.metrics.lexing import Lexemes, lex
 from bpetools.pretokenize.scripts import unspaced_share
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, line_feeds, match_sources, one_batch
+from bpetools.text import Batch, line_feeds, one_batch
 from bpetools.text.batch import count_characters
 from bpetools.text.morphemes import Morphemes
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
@@ -21,6 +21,9 @@ LOSSY = 0.001  # the share of a text's bytes that a tokenizer may lose and still
 
 _SAMPLE_BYTES = 1 << 16
 _FEW_DOCUMENTS = 20
+# Ethiopic, Runic, the middle dot of Avestan and Samaritan, Aegean (two), Ugaritic, Old Persian,
+# Phoenician and Old Assyrian.
+_WORD_SEPARATORS = "\u1361\u16eb\u2e31\U00010100\U00010101\U0001039f\U000103d0\U0001091f\U00012470"
 
 
 class Text:
@@ -46,7 +49,14 @@ class Text:
 
     @cached_property
     def words(self) -> int:
-        return sum(len(as_text(document).split()) for document in self.batch.documents())
+        """What whitespace, or the word separator of another script, divides."""
+        separators = [mark for mark in _WORD_SEPARATORS if mark.encode() in self.batch.data]
+        count = 0
+        for document in map(as_text, self.batch.documents()):
+            for mark in separators:
+                document = document.replace(mark, " ")
+            count += len(document.split())
+        return count
 
     @cached_property
     def has_spaces(self) -> bool:
@@ -107,16 +117,14 @@ class Evaluation:
     texts: dict[str, Text]
     languages: dict[str, Text]  # parallel lines, without the development lines
     development: dict[str, Text]
+    as_written: dict[str, Text]  # the scored lines that NFC changed, for the overlap guard
     units: np.ndarray  # each parallel line's unit of resampling
     comparison: Comparison
     context_length: int
     sources: list[str]
     morphemes: dict[str, Morphemes]  # by language
-
-    @cached_property
-    def source_languages(self) -> dict[str, str]:
-        """The parallel language of each source that is in one."""
-        return match_sources(self.sources, self.languages)
+    source_languages: dict[str, str]  # the parallel language of each source that is in one
+    development_languages: dict[str, str]  # the same, among the development lines
 
     def named(self) -> dict[str, tuple[Text, str | None]]:
         """Everything that is measured, by its name in the tables, with its language if parallel."""

@@ -1,6 +1,7 @@
 """What mix of text was a tokenizer trained on? (Hayase et al. 2024, Data Mixture Inference)"""
 
 from collections.abc import Mapping, Sized
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,15 +33,36 @@ def plain_bpe(tokenizer: AnyTokenizer) -> Tokenizer:
         cause = f"this is a {algorithm} model that its own library runs, with no merges to replay"
     elif algorithm == "sentencepiece":
         cause = "SentencePiece counts pairs under rules of its own, which we do not replay"
-    elif constraints := sorted(tokenizer.training.keys() & {"whole_characters", "reserve_numbers"}):
-        cause = f"under {constraints[0]}, a merge need not be of the commonest pair"
-    elif algorithm != "bpe":
-        cause = f"{algorithm} trained this one, and need not merge the commonest pair of one text"
-    elif not len(tokenizer.merges):
+    elif training_cause := _not_plain(tokenizer.training | {"algorithm": algorithm}):
+        cause = training_cause
+    elif not _first_training(tokenizer)[1]:
         cause = "this one has no merges"
     else:
         return tokenizer.with_segmenter("merges") if tokenizer.segmenter != "merges" else tokenizer
     raise BpeToolsError(f"only a plain BPE tokenizer shows its mix: {cause}")
+
+
+def _not_plain(training: Mapping[str, Any]) -> str | None:
+    """Why the first merges of a tokenizer with this record are not those of plain BPE."""
+    if "pruned_from" in training:
+        return "this one was pruned, and so lacks some of the merges: use its base"
+    if "base_merges" in training:
+        if not isinstance(base := training.get("base"), Mapping):
+            return "this one extends a base whose training it does not record: use that base"
+        return _not_plain(base)
+    if constraints := sorted(training.keys() & {"whole_characters", "reserve_numbers"}):
+        return f"under {constraints[0]}, a merge need not be of the commonest pair"
+    if (algorithm := training.get("algorithm", "bpe")) != "bpe":
+        return f"{algorithm} trained this one, and need not merge the commonest pair of one text"
+    return None
+
+
+def _first_training(tokenizer: Tokenizer) -> tuple[Mapping[str, Any], int]:
+    """The record and the number of the merges made before any extension, which had its own mix."""
+    training, merges = tokenizer.training, len(tokenizer.merges)
+    while "base_merges" in training:
+        training, merges = training["base"], int(training["base_merges"])
+    return training, merges
 
 
 def check_candidates(sources: Sized) -> None:
@@ -74,7 +96,7 @@ def infer_mix(
     bpe, count = plain_bpe(tokenizer), check_integer("parts", parts, 1)
     check_sources(sources, bpe.splitting)
     check_candidates(sources)
-    pairs = first_merges(bpe, check_integer("merges", merges, 1))
+    pairs = first_merges(bpe, min(check_integer("merges", merges, 1), _first_training(bpe)[1]))
     with progress.task("Inferring the mix", len(sources) + count + (count > 1)) as advance:
 
         def replayed(name: str) -> tuple[list[PairCounts], list[int], bool]:
@@ -131,5 +153,5 @@ def _contest(tokenizer: Tokenizer, pairs: np.ndarray) -> Contest:
     base, (left, right) = len(tokenizer.alphabet), pairs.astype(np.int64).T
     spans, made = np.ones(base + len(pairs), np.int64), np.arange(len(pairs), dtype=np.int32) + base
     add_up(spans, pairs.reshape(-1), made, limits.TOKEN_BYTES)
-    longest = tokenizer.training.get("max_token_length") or limits.TOKEN_BYTES
+    longest = _first_training(tokenizer)[0].get("max_token_length") or limits.TOKEN_BYTES
     return Contest(left << ID_BITS | right, base, spans, longest)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from operator import gt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +11,16 @@ from bpetools.errors import BpeToolsError, check_choice, check_integer
 from bpetools.metrics.bootstrap import RESAMPLES, Comparison, by_unit, interval, units_of
 from bpetools.metrics.evaluation import LOSSY, Evaluation, Text, Texts
 from bpetools.metrics.metric import Row, register_metric, schema
-from bpetools.text.languages import find_language, language_name, match_sources
+from bpetools.notices import warn
+from bpetools.screening.parallel import NFC, check_trusted, left_out_message, screen
+from bpetools.text import batch_of
+from bpetools.text.languages import doubtful_sources, find_language, language_name, match_sources
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 NOTABLE = 1.1  # a premium below this is given no cause
-NO_CAUSE, PATTERN, SCRIPT, MERGES = "none", "the pattern", "its script's bytes", "too few merges"
-LENGTH = "more bytes of longer text"
-
+NO_CAUSE, PATTERN, MERGES = "none", "the pattern", "too few merges"
+AGGREGATES = "Gini, the worst premium, totals and rankings"  # which suspect languages do not enter
 _ENGLISH = ("eng_Latn", "eng", "en", "english", "English")
-_UNMERGED = 0.6  # tokens per byte
 
 
 class Cost(NamedTuple):
@@ -66,24 +66,19 @@ def gini(costs: Sequence[float] | np.ndarray) -> Any:
 
 
 def main_cause(cost: Cost, base: Cost) -> str:
-    """What would do most to bring a language's tokens down to the reference's.
+    """What keeps a language's tokens above the reference's.
 
-    It is the pattern if its floor alone is half of the premium, in logs; else the larger factor.
-    The byte ratio is in turn the ratio of characters times that of bytes per character. But a
-    script's bytes are to blame only once the merges have at least made up its characters.
+    It is the pattern if the floor alone is half of the premium, in logarithms, and the language's
+    characters are not being split. A script's extra bytes are no cause, as merges can undo them.
     """
     tokens, reference = int(cost.units.sum()), int(base.units.sum())
-    premium, byte_ratio = tokens / reference, cost.size / base.size
+    premium = tokens / reference
     if premium < NOTABLE:
         return NO_CAUSE
-    in_pieces = tokens > cost.characters and tokens * base.size > reference * cost.size
-    if in_pieces and tokens > _UNMERGED * cost.size:
-        return MERGES
-    if cost.pieces and cost.pieces / reference >= math.sqrt(premium):
+    splits_characters = tokens > cost.characters and tokens / cost.size > reference / base.size
+    if cost.pieces and cost.pieces / reference >= math.sqrt(premium) and not splits_characters:
         return PATTERN
-    if in_pieces or byte_ratio < math.sqrt(premium):
-        return MERGES
-    return LENGTH if cost.characters / base.characters > math.sqrt(byte_ratio) else SCRIPT
+    return MERGES
 
 
 def inflation_rows(costs: Mapping[str, Cost], how: Comparison) -> list[Row]:
@@ -111,6 +106,7 @@ def inflation_rows(costs: Mapping[str, Cost], how: Comparison) -> list[Row]:
                 "cause": main_cause(cost, base),
                 "lossy": max(cost.lost_share, base.lost_share) > LOSSY,
                 "lost_share": cost.lost_share,
+                "suspect": language in how.suspects,
             }
         )
     return rows
@@ -119,14 +115,22 @@ def inflation_rows(costs: Mapping[str, Cost], how: Comparison) -> list[Row]:
 def measures(
     units: Mapping[str, np.ndarray], how: Comparison, sources: Collection[str]
 ) -> dict[tuple[str, str | None], np.ndarray]:
-    """Each (measure, language) as observed and then in every resample."""
+    """Each (measure, language) as observed and then in every resample.
+
+    Suspect languages have their own premiums, but enter nothing else. One language has no Gini.
+    """
     totals = how.totals(units)
-    premiums, among = how.premiums(totals, units), [name in sources for name in units]
-    found: dict[tuple[str, str | None], np.ndarray] = {("gini", None): gini(totals)}
-    if any(among):
-        found["gini_sources", None] = gini(totals[:, among])
-    found["worst_premium", None] = premiums.max(axis=1)
-    found["total_tokens", None] = totals.sum(axis=1)
+    premiums = how.premiums(totals, units)
+    counted = np.isin(list(units), how.counted(units))
+    trained = counted & np.array([name in sources for name in units])
+    found: dict[tuple[str, str | None], np.ndarray] = {}
+    if counted.sum() > 1:
+        found["gini", None] = gini(totals[:, counted])
+    if trained.sum() > 1:
+        found["gini_sources", None] = gini(totals[:, trained])
+    if counted.sum() > 1:
+        found["worst_premium", None] = premiums[:, counted].max(axis=1)
+    found["total_tokens", None] = totals[:, counted].sum(axis=1)
     return found | {("premium", name): premiums[:, at] for at, name in enumerate(units)}
 
 
@@ -136,13 +140,14 @@ def fairness_row(costs: Mapping[str, Cost], how: Comparison, sources: Collection
     for name in ("gini", "gini_sources", "worst_premium"):
         values = interval(found[name, None]).tolist() if (name, None) in found else [None] * 3
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+    tokens = {language: int(costs[language].units.sum()) for language in how.counted(costs)}
+    lost_share = max(costs[language].lost_share for language in tokens)
     return row | {
-        "worst_language": max(costs, key=lambda language: costs[language].units.sum()),
-        "total_tokens": int(found["total_tokens", None][0]),
-        "source_tokens": sum(int(costs[name].units.sum()) for name in costs if name in sources)
-        or None,
-        "lossy": any(cost.lost_share > LOSSY for cost in costs.values()),
-        "lost_share": max(cost.lost_share for cost in costs.values()),
+        "worst_language": max(tokens, key=tokens.__getitem__) if len(tokens) > 1 else None,
+        "total_tokens": sum(tokens.values()),
+        "source_tokens": sum(tokens[name] for name in tokens if name in sources) or None,
+        "lossy": lost_share > LOSSY,
+        "lost_share": lost_share,
     }
 
 
@@ -158,6 +163,7 @@ def fairness_row(costs: Mapping[str, Cost], how: Comparison, sources: Collection
         "text cause",
         "flag lossy",
         "real lost_share",
+        "flag suspect",
     ),
 )
 def _inflation(costs: Mapping[str, Cost], evaluation: Evaluation) -> list[Row]:
@@ -187,17 +193,52 @@ def _units(costs: Mapping[str, Cost]) -> list[Row]:
     return [{"language": name, "tokens": cost.units} for name, cost in costs.items()]
 
 
+class Parallel(NamedTuple):
+    """Parallel text that was given in Python, ready to be scored."""
+
+    texts: dict[str, Text]
+    units: np.ndarray  # each line's unit of resampling
+    how: Comparison
+    suspects: dict[str, str]  # why each is one
+
+    @classmethod
+    def of(
+        cls,
+        parallel: Mapping[str, Texts],
+        how: Comparison,
+        articles: Any,
+        unicode_form: str,
+        trust: Collection[str],
+    ) -> "Parallel":
+        lines = {name: Text.of(texts).batch.documents() for name, texts in parallel.items()}
+        counts = {name: len(texts) for name, texts in lines.items()}
+        if articles is not None:
+            counts["articles"] = len(articles)
+        if len(set(counts.values())) != 1:
+            sizes = ", ".join(f"{name} has {count}" for name, count in counts.items())
+            raise BpeToolsError(
+                f"parallel text needs the same number of lines throughout, but {sizes}"
+            )
+        check_trusted(trust, lines)
+        lines, found = screen(lines, how.reference, unicode_form, trust)
+        return cls(
+            {name: Text(batch_of(texts)) for name, texts in lines.items()},
+            units_of(max(counts.values()), None if articles is None else np.asarray(articles)),
+            how._replace(suspects=list(found.suspects)),
+            found.suspects,
+        )
+
+    def costs(self, tokenizer: AnyTokenizer) -> dict[str, Cost]:
+        return costs_of(tokenizer, self.texts, self.units)
+
+    def warn_of_suspects(self) -> None:
+        for language, reason in self.suspects.items():
+            warn("", left_out_message(language, reason, AGGREGATES), "encoding")
+
+
 def costs_of(
-    tokenizer: AnyTokenizer, parallel: Mapping[str, Texts], articles: Any
+    tokenizer: AnyTokenizer, texts: Mapping[str, Text], units: np.ndarray
 ) -> dict[str, Cost]:
-    texts = {name: Text.of(lines) for name, lines in parallel.items()}
-    counts = {name: len(text.batch.offsets) - 1 for name, text in texts.items()}
-    if articles is not None:
-        counts["articles"] = len(articles)
-    if len(set(counts.values())) != 1:
-        sizes = ", ".join(f"{name} has {count}" for name, count in counts.items())
-        raise BpeToolsError(f"parallel text needs the same number of lines throughout, but {sizes}")
-    units = units_of(max(counts.values()), None if articles is None else np.asarray(articles))
     return {
         name: Cost.of(text, tokenizer.usage(text.batch)[0], units) for name, text in texts.items()
     }
@@ -218,19 +259,24 @@ def inflation(
     reference: str | None = None,
     *,
     articles: Sequence[Any] | np.ndarray | None = None,
+    unicode_form: str = NFC,
+    trust: Collection[str] = (),
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> pa.Table:
     """Each language's premium with its interval, decompositions, floor and cause.
 
     `parallel` maps each language to the same lines; `articles` gives each line's article.
+    Lines are scored in NFC, unless `unicode_form` is `keep`. A language whose text is not what its
+    name says is marked `suspect`, unless it is in `trust`.
 
     >>> table = inflation(tokenizer, {"eng": ["hug", "pug"], "deu": ["Kuss", "Mops"]})
     >>> table["tokens"].to_pylist(), round(table["premium"][1].as_py(), 2)
     ([3, 8], 2.67)
     """
     how = comparison_of(parallel, reference, resamples, seed)
-    return pa.Table.from_pylist(inflation_rows(costs_of(tokenizer, parallel, articles), how))
+    lines = Parallel.of(parallel, how, articles, unicode_form, trust)
+    return pa.Table.from_pylist(inflation_rows(lines.costs(tokenizer), lines.how))
 
 
 def fairness(
@@ -240,31 +286,25 @@ def fairness(
     *,
     sources: Collection[str] = (),
     articles: Sequence[Any] | np.ndarray | None = None,
+    unicode_form: str = NFC,
+    trust: Collection[str] = (),
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Row:
     """Gini over all the languages and over those in `sources`, the worst premium, total tokens.
+
+    Suspect languages are left out, with a warning. The other arguments are as for `inflation`.
 
     >>> row = fairness(tokenizer, {"eng": ["hug", "pug"], "deu": ["Kuss", "Mops"]})
     >>> row["worst_language"], row["total_tokens"], round(row["gini"], 3)
     ('deu', 11, 0.227)
     """
     how = comparison_of(parallel, reference, resamples, seed)
-    trained = match_sources([sources] if isinstance(sources, str) else sources, parallel).values()
-    return fairness_row(costs_of(tokenizer, parallel, articles), how, trained)
-
-
-def fairness_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[str, str, str]:
-    """The languages to rank tokenizers on, and the columns of their Gini and total tokens.
-
-    They are the sources, if there are two or more: over languages that nothing trains on, a
-    tokenizer that serves everyone badly looks the most even.
-    """
-    if any(row["gini_sources"] for row in rows):
-        return "sources", "gini_sources", "source_tokens"
-    return "all", "gini", "total_tokens"
-
-
-def frontier(points: Sequence[tuple[float, float]]) -> list[bool]:
-    """Whether each (total tokens, Gini) is one that no other point beats on both."""
-    return [all(other == one or any(map(gt, other, one)) for other in points) for one in points]
+    names = [sources] if isinstance(sources, str) else sources
+    for source, language in doubtful_sources(names, parallel).items():
+        raise BpeToolsError(
+            f'sources: is "{source}" in {language}? Name the language, or leave it out'
+        )
+    lines = Parallel.of(parallel, how, articles, unicode_form, trust)
+    lines.warn_of_suspects()
+    return fairness_row(lines.costs(tokenizer), lines.how, match_sources(names, parallel).values())

@@ -133,13 +133,16 @@ def rare_tokens(tokenizer: Tokenizer, texts: Texts | Corpus, most: int = RARE_LI
 @register_metric(
     "parity_merges",
     needs=("tokenizer", "evaluation"),
-    columns=schema("text source language", "int merges", "real share"),
+    columns=schema("text source language", "int merges", "real share", "flag balanced"),
 )
 def _parity_merges(tokenizer: AnyTokenizer, evaluation: Evaluation) -> list[Row]:
     merges = tokenizer.merges_by_language or {}
-    languages, total = match_sources(merges, evaluation.languages), sum(merges.values())
+    by_share, total = tokenizer.training.get("by_share", ()), sum(merges.values())
+    # A source of this study is in the language that the config gives it.
+    others = [name for name in merges if name not in evaluation.sources]
+    languages = match_sources(others, evaluation.languages) | evaluation.source_languages
     return [
         {"source": name, "language": languages.get(name), "merges": count}
-        | {"share": count / total if total else None}
+        | {"share": count / total if total else None, "balanced": name not in by_share}
         for name, count in merges.items()
     ]

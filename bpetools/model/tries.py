@@ -2,8 +2,19 @@
 
 import numpy as np
 
+from bpetools import limits
 from bpetools.errors import BpeToolsError
 from bpetools.kernels.matching import NO_TOKEN, NODE_BITS, Tokens, Trie, build, new_trie
+
+
+def check_matchable(lengths: np.ndarray) -> None:
+    """A trie takes about 50 bytes for each byte of a long token, however short the text is."""
+    if (total := int(lengths[lengths > limits.LONG_TOKEN_BYTES].sum())) > limits.MATCHED_LONG_BYTES:
+        raise BpeToolsError(
+            f"its tokens of over {limits.LONG_TOKEN_BYTES:,} bytes have {total:,} bytes together, "
+            f"more than the limit of {limits.MATCHED_LONG_BYTES:,} for a segmenter that matches "
+            'whole tokens: use the segmenter "own" of a BPE model, or train with max_token_length'
+        )
 
 
 def trie_of(

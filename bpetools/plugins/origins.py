@@ -11,6 +11,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
+from bpetools.command import note_inputs
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 
@@ -41,6 +42,7 @@ def origin_of(function: Callable[..., Any], caller: FrameType) -> Origin:
     stable = inspect.isfunction(inner) and "<locals>" not in inner.__qualname__
     if stable and (home := inner.__code__.co_filename) != file:
         files[inner.__module__], stable = Path(home), os.path.isfile(home)
+    note_inputs(map(str, files.values()))
     contents = {name: path.read_bytes() for name, path in files.items() if path.is_file()}
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
     return Origin(module, file, source, digests | {"": hashlib.sha256(source).hexdigest()}, stable)
@@ -68,6 +70,7 @@ def _files_near(module: str, file: Path) -> dict[str, Path]:
 def load_file(path: PathLike) -> None:
     """Run a file of plug-ins, under a name that no other module has."""
     file = Path(path).expanduser().absolute()
+    note_inputs([str(file)])
     try:
         source = file.read_bytes()
     except OSError as error:

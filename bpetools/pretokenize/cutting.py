@@ -53,6 +53,10 @@ def _touches_added(pretokenizer: Pretokenizer, before: str, after: str) -> bool:
         forms = pretokenizer.normalizers if token.normalized else ()
         text, left, right = (normalize(part, forms) for part in (token.text, before, after))
         reach = len(text) - (not (token.lstrip or token.rstrip or token.single_word))
+        if pretokenizer.dummy_prefix:
+            # The prefix stands for the space at the cut, but only before plain text; and after an
+            # added token there is a prefix besides that space.
+            reach = len(text) + 1
         if text in left[max(len(left) - reach, 0) :] + right[:reach]:
             return True
     return False

@@ -1,14 +1,24 @@
 """Splitting by a plug-in's function."""
 
-from collections.abc import Callable, Iterable
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from bpetools.errors import BpeToolsError
+from bpetools.notices import warn
 from bpetools.plugins.components import Component, Function
 from bpetools.pretokenize.patterns import PATTERNS
 from bpetools.pretokenize.unicode import as_bytes, as_text, category
+
+_PROBES = (  # never to be changed, as stored models hold a hash of their pieces
+    "The children's teachers weren't walking, but they had talked: unbelievably, twice!",
+    "def parse_HTTPHeader(x):\n\n    return x[0] + 1234567.89  # a-b\t\r\n",
+    "Größe, ação, привет мир, नमस्ते दुनिया, مرحبا, 你好世界。สวัสดี 🙂",
+)
 
 
 class SplitFunction(Component):
@@ -29,6 +39,50 @@ class SplitFunction(Component):
                 else:
                     sizes += (len(as_bytes(piece)) for piece in self._pieces(segment) if piece)
         return np.cumsum(sizes, dtype=np.int32)
+
+    @cached_property
+    def behaviour(self) -> str | None:
+        """A hash of how it splits some varied text, which shows most changes to what it does.
+
+        None if it splits at random.
+        """
+        first, second = self._probed(), self._probed()
+        return hashlib.sha256(ascii(first).encode()).hexdigest()[:16] if first == second else None
+
+    def _probed(self) -> list[list[str] | None]:
+        outcomes: list[list[str] | None] = []
+        for text in _PROBES:
+            try:
+                outcomes.append([piece for piece in self._pieces(text) if piece])
+            except Exception:  # it need not be able to split every text
+                outcomes.append(None)
+        return outcomes
+
+    def check_unchanged(self, stored: Mapping[str, Any]) -> None:
+        """Against what `Pretokenizer.to_json` recorded of it. Older files record only its file."""
+        file, modules, pieces = (
+            dict(stored.get(key, {})).get(self.name)
+            for key in ("plugins", "plugin_modules", "plugin_pieces")
+        )
+        if pieces not in (None, self.behaviour):
+            raise BpeToolsError(
+                f'the pretokenizer "{self.name}" has been edited since a model or word counts were '
+                "saved with it, and now splits text differently: put its code back as it was, or "
+                "make them again"
+            )
+        if not self.origin or not self.origin.stable:
+            return
+        edited = [
+            f"the module {name}" if name else "the file"
+            for name, digest in ({"": file} | dict(modules or {})).items()
+            if digest not in (None, self.origin.digests.get(name, digest))
+        ]
+        if edited:
+            message = (
+                f'{edited[0]} of the pretokenizer "{self.name}" has been edited since a model or '
+                "word counts were saved with it: if it now splits differently, make them again"
+            )
+            warn("", message, "plug-in")
 
     def _pieces(self, text: str) -> list[str]:
         given = self.function(text)

@@ -13,7 +13,6 @@ import numpy as np
 from bpetools.errors import BpeToolsError, BpeToolsWarning, check_choice
 from bpetools.kernels.machine import padded
 from bpetools.kernels.scanners import split
-from bpetools.notices import warn
 from bpetools.pretokenize.added import PLAIN, AddedToken, Finder
 from bpetools.pretokenize.functions import SplitFunction
 from bpetools.pretokenize.normalizing import normal_batch, normal_text
@@ -165,9 +164,15 @@ class Pretokenizer:
         return self.without_special() == other.without_special()
 
     def to_json(self) -> dict[str, Any]:
-        digests = {one.name: one.origin.digest for one in self.plugins if one.origin}
         fields = {key: one for key, one in asdict(self).items() if one or key != "dummy_prefix"}
-        return fields | ({"plugins": digests} if digests else {})
+        for plugin in self.plugins:
+            if origin := plugin.origin:
+                fields.setdefault("plugins", {})[plugin.name] = origin.digest
+                fields.setdefault("plugin_modules", {})[plugin.name] = (
+                    origin.digests if origin.stable else {}
+                )
+                fields.setdefault("plugin_pieces", {})[plugin.name] = plugin.behaviour
+        return fields
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Pretokenizer":
@@ -179,13 +184,8 @@ class Pretokenizer:
             tuple(AddedToken(**token) for token in fields["added"]),
             bool(fields.get("dummy_prefix")),
         )
-        for name, digest in made.to_json().get("plugins", {}).items():
-            if digest and dict(fields.get("plugins", {})).get(name) not in (None, digest):
-                message = (
-                    f'the file of the pretokenizer "{name}" has been edited since a model or word '
-                    "counts were saved with it: if it now splits differently, make them again"
-                )
-                warn("", message, "plug-in")
+        for plugin in made.plugins:
+            plugin.check_unchanged(fields)
         return made
 
     @property

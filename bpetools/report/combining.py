@@ -57,7 +57,12 @@ def combine(parts: Sequence[Contents]) -> Contents:
         tables["morphology"] = table_of("morphology", [])
         notes.append("Morphology is left out, as the studies' lists of words differ.")
     stored = {name: place for part in parts for name, place in part.stored.items()}
-    whole = Contents(studies, tables, stored, parts[0].how, trained, notes)
+    # A language that any study found suspect has the same text in the others.
+    suspects = [name for name in languages if any(name in part.how.suspects for part in parts)]
+    is_suspect = pc.is_in(tables["inflation"]["language"], pa.array(suspects, pa.string()))
+    tables["inflation"] = with_columns(tables["inflation"], suspect=is_suspect.combine_chunks())
+    how = parts[0].how._replace(suspects=suspects)
+    whole = Contents(studies, tables, stored, how, trained, notes)
     return whole._replace(tables=tables | {"fairness": _fairness(whole)})
 
 

@@ -1,4 +1,4 @@
-"""The study's findings in plain sentences. A lossy tokenizer is never ranked."""
+"""The study's findings in plain sentences. No tokenizer is ranked on text that it loses."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -7,27 +7,29 @@ from decimal import Decimal
 from bpetools.errors import first_few
 from bpetools.metrics.evaluation import LOSSY
 from bpetools.metrics.premiums import NO_CAUSE, NOTABLE
-from bpetools.report.standings import TEXT, UNTESTED, WITHIN_SEEDS, Place, Standings
-from bpetools.report.view import MODEL, Row, Scope, View
+from bpetools.metrics.ranking import Scope
+from bpetools.report.standings import COSTLY, TEXT, UNTESTED, WITHIN_SEEDS, Place, Standings
+from bpetools.report.view import MODEL, Row, View
 
 
 def findings(standings: Standings) -> list[tuple[str, list[str]]]:
     """Each finding's topic and paragraphs, in order of use."""
     view = standings.view
-    found = {"Studies": view.contents.notes}
-    if view.sound:
-        found |= {
-            "Fairest": [_fairest(standings, scope) for scope in view.scopes],
-            "Fewest tokens": list(_shortest(standings)),
-            "Premiums": [" ".join(_premiums(view))],
-            "Vocabulary size": [" ".join(_size(view))],
-            "Ownership": [_ownership(view)],
-            "Digits": [" ".join(_digits(view))],
-        }
-    if lossy := [name for name in view.tokenizers if view.lossy(name)]:
+    notes = (note for study in view.contents.studies for note in study.notes)
+    found = {
+        "Studies": view.contents.notes,
+        "Fairest": [_fairest(standings, scope) for scope in view.scopes],
+        "Fewest tokens": list(_shortest(standings)),
+        "Premiums": [" ".join(_premiums(view))],
+        "Vocabulary size": [" ".join(_size(view))],
+        "Ownership": [_ownership(view)],
+        "Digits": [" ".join(_digits(view))],
+        "The text": [" ".join(dict.fromkeys(notes))],
+    }
+    if lossy := [view.label(name) for name in view.tokenizers if view.lossy_texts(name)]:
         found["Lossy"] = [
             f"A tokenizer that drops or replaces over {LOSSY:.1%} of a text's bytes looks cheap, "
-            f"so these are not ranked: {', '.join(first_few(lossy))}."
+            f"so these are not ranked on such text: {', '.join(first_few(lossy))}."
         ]
     return [(topic, [*filter(None, texts)]) for topic, texts in found.items() if any(texts)]
 
@@ -50,12 +52,21 @@ def _gap(measure: str, place: Place) -> str:
     return f"{start}paired 95% interval {low:z,.{decimals}f} to {high:z,.{decimals}f})"
 
 
+def _contenders(standings: Standings, measure: str) -> tuple[list[str], list[str]]:
+    """The runs' largest tokenizers that can be ranked: the trained ones, and the baselines."""
+    view = standings.view
+    ranked = {place.tokenizer for place in standings.ranking(measure, view.finalists)}
+    baselines = [n for n in view.finalists if n in ranked and view.tokenizers[n]["baseline"]]
+    return [name for name in view.finalists if name in ranked and name not in baselines], baselines
+
+
 def _lead(standings: Standings, measure: str, noun: str) -> Iterator[str]:
     """The best trained tokenizer and its rivals; then the best baseline beside it."""
-    view = standings.view
-    baselines = [name for name in view.sound if view.tokenizers[name]["baseline"]]
-    trained = [name for name in view.sound if name not in baselines]
-    if not (ranking := standings.ranking(measure, trained or baselines)):
+    trained, baselines = _contenders(standings, measure)
+    ranking = standings.ranking(measure, trained, baselines)
+    if not ranking or ranking[0].standing == COSTLY:
+        ranking, trained = standings.ranking(measure, baselines, trained), []
+    if not (ranking := [place for place in ranking if place.standing != COSTLY]):
         return
     best, among = ranking[0].tokenizer, " among the trained runs" * bool(trained and baselines)
     yield from _front(measure, ranking, noun, among)
@@ -93,18 +104,42 @@ def _front(measure: str, ranking: list[Place], noun: str, among: str) -> Iterato
 
 def _fairest(standings: Standings, scope: Scope) -> str:
     view = standings.view
+    trained, baselines = _contenders(standings, scope.gini)
+    rows = {name: view.fairness[name] for name in (*trained, *baselines)}
+    if not rows:
+        return ""
+    if not scope.has_winner:
+        return _without_winner(view, scope, [row[scope.gini] for row in rows.values()])
     sentences = list(_lead(standings, scope.gini, "a Gini of {}"))
-    rows = [view.fairness[name] for name in view.sound]
+    rivals = standings.ruled_out(scope.gini, rows)
     best = min(
-        rows, key=lambda row: (view.tokenizers[row["tokenizer"]]["baseline"], row[scope.gini])
+        (row for name, row in rows.items() if name not in rivals),
+        key=lambda row: (row["tokenizer"] in baselines, row[scope.gini]),
     )
-    shortest = min(rows, key=lambda row: row[scope.tokens])
+    shortest = min(rows.values(), key=lambda row: row[scope.tokens])
     if (dearer := best[scope.tokens] / max(shortest[scope.tokens], 1) - 1) >= 0.01:
         sentences.append(
             f"{best['tokenizer']} needs {dearer:.0%} more tokens than {shortest['tokenizer']}, "
             f"whose Gini is {shortest[scope.gini]:.3f}."
         )
+    if lower := [name for name in rivals if rows[name][scope.gini] < best[scope.gini]]:
+        name = min(lower, key=lambda name: rows[name][scope.gini])
+        saved = 1 - rows[rivals[name]][scope.tokens] / rows[name][scope.tokens]
+        sentences.append(
+            f"{name} has a lower Gini, {rows[name][scope.gini]:.3f}, but is not called fairest, "
+            f"because {rivals[name]} needs {saved:.0%} fewer tokens."
+        )
     return f"Over {scope.label}, {' '.join(sentences)}"
+
+
+def _without_winner(view: View, scope: Scope, ginis: list[float]) -> str:
+    untrained = len(set(scope.languages) - set(view.sources))
+    span = " to ".join(dict.fromkeys(f"{end:.3f}" for end in (min(ginis), max(ginis))))
+    return (
+        f"Over {scope.label}, the Gini is {span}. No tokenizer is called fairest there, because "
+        f"the study has no training text for {untrained} of them, and a tokenizer that serves "
+        "every language badly looks even."
+    )
 
 
 def _shortest(standings: Standings) -> Iterator[str]:
@@ -119,7 +154,9 @@ def _shortest(standings: Standings) -> Iterator[str]:
 
 def _size(view: View) -> Iterator[str]:
     text = view.texts[0]
-    rows = [row for name in view.sound for row in view.of("length", name, text=text)]
+    rows = [
+        row for name in view.finalists for row in view.of("length", name, text=text, lossy=False)
+    ]
     if swept := [row for row in rows if row["tokens"] and len(view.runs[row["run"]]) > 1]:
         yield from _growth(view, min(swept, key=lambda row: row["tokens"])["run"], text)
 
@@ -161,10 +198,10 @@ def _ownership(view: View) -> str:
 
 
 def _premiums(view: View) -> Iterator[str]:
-    if not view.fairness or view.lossy(view.focus):
+    if not view.scopes or view.focus in (lossy := view.lossy_in(view.scopes[0])):
         return
     reference = view.languages.get(view.reference, view.reference)
-    among = view.sources if len(view.scopes) > 1 else view.languages
+    among, ranked = view.scopes[0].languages, [n for n in view.finalists if n not in lossy]
 
     def dearest(name: str, languages: Collection[str]) -> Row:
         rows = (row for row in view.of("inflation", name) if row["language"] in languages)
@@ -177,21 +214,23 @@ def _premiums(view: View) -> Iterator[str]:
             f"(95% interval {row['premium_low']:.2f} to {row['premium_high']:.2f}{unseen})"
         )
 
-    harshest = max(view.sound, key=lambda name: dearest(name, among)["premium"])
+    harshest = max(ranked or [view.focus], key=lambda name: dearest(name, among)["premium"])
     noun = "source" if len(view.scopes) > 1 else "language"
     for name in dict.fromkeys([harshest, view.focus]):
         if (row := dearest(name, among))["language"] == view.reference:
             yield f"Under {name}, no {noun} needs more tokens than {reference}."
         else:
             yield f"Under {name}, the dearest {noun} is {price(row)}."
-    if (overall := dearest(view.focus, view.languages))["premium"] > max(row["premium"], 1):
+    if (overall := dearest(view.focus, view.counted))["premium"] > max(row["premium"], 1):
         yield f"Its dearest language of all is {price(overall)}."
-    causes = Counter(row["cause"] for row in view.of("inflation", view.focus))
+    causes = Counter(
+        row["cause"] for row in view.of("inflation", view.focus) if row["language"] in view.counted
+    )
     del causes[NO_CAUSE]
     if causes:
         listed = ", ".join(f"{cause} for {count}" for cause, count in causes.most_common())
         yield (
-            f"It gives {causes.total()} of the {len(view.languages)} languages a premium of "
+            f"It gives {causes.total()} of the {len(view.counted)} languages a premium of "
             f"{NOTABLE} or more; the main cause is {listed}."
         )
 
@@ -204,7 +243,8 @@ def _digits(view: View) -> Iterator[str]:
     for length, column, style, subject in measures:
         values = {
             name: row[column]
-            for name in view.sound
+            for name in view.finalists
+            if not view.lossy(name)
             for row in view.of("digits", name, context="bare", length=length)
         }
         if not values:

@@ -46,6 +46,7 @@ def report_page(
         resampling=data["resampling"],
         probe=data["probe"],
         added=[(name, len(view.table(name))) for name in view.added],
+        has_lossy=any(map(view.lossy_texts, view.tokenizers)),
         most_rows=MOST_ROWS,
         has_samples=bool(len(view.table("samples"))),
     )
@@ -63,6 +64,7 @@ def _method(study: Results) -> Row:
         "given": manifest.get("given", []),
         "evaluate": manifest["config"].get("evaluate", {}),
         "versions": manifest["versions"],
+        "code": str(manifest.get("code_sha256", ""))[:12],
     }
 
 

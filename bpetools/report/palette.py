@@ -1,11 +1,12 @@
 """Colours that stay apart under the common kinds of colour blindness (after Okabe and Ito)."""
 
-from bpetools.metrics.premiums import LENGTH, MERGES, NO_CAUSE, PATTERN, SCRIPT
+from bpetools.metrics.premiums import MERGES, NO_CAUSE, PATTERN
 
 BLUE, ORANGE, GREEN, PINK = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
 RED, SKY, YELLOW, BLACK = "#d55e00", "#56b4e9", "#f0e442", "#222222"
 GREY, PALE = "#b4b4b4", "#e4e4e4"
 
 RUNS = (BLUE, ORANGE, GREEN, PINK, BLACK, RED, SKY, "#777777")
-CAUSES = {MERGES: SKY, SCRIPT: ORANGE, LENGTH: GREEN, PATTERN: PINK, NO_CAUSE: GREY}
+_STORED_CAUSES = {"its script's bytes": ORANGE, "more bytes of longer text": GREEN}  # of 0.1.0
+CAUSES = {MERGES: SKY, **_STORED_CAUSES, PATTERN: PINK, NO_CAUSE: GREY}
 CUTS = (BLACK, BLUE, ORANGE, SKY, RED, GREEN, YELLOW, PALE)  # for each of view.DIGIT_CUTS

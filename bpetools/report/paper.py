@@ -39,7 +39,9 @@ def _columns(view: View, name: str, table: pa.Table) -> Iterator[Printed]:
     ours = name not in view.added
     for key, column in zip(table.column_names, table.columns, strict=True):
         values = column.to_pylist()
-        empty = column.null_count == len(values) or (key == "lossy" and not any(values))
+        empty = column.null_count == len(values) or (
+            key in ("lossy", "suspect") and not any(values)
+        )
         if empty or (ours and (key.endswith("_high") or key in _SAID_ALREADY)):
             continue
         if ours and key.endswith("_low"):

@@ -24,7 +24,7 @@ from bpetools.study.results.reading import source_languages
 _COLUMNS = {
     "tokenizers": "run mix vocab_size actual_vocab_size pretokenizer digit_policy normalizer "
     "algorithm end_of_word baseline lossy",
-    "length": "text tokens bytes_per_token fertility utilisation split_character_rate",
+    "length": "text tokens bytes_per_token fertility utilisation split_character_rate lossy",
     "inflation": "language training_share tokens premium premium_low premium_high floor "
     "byte_ratio tokens_per_byte_ratio cause",
     "digits": "context length tokens_per_number single_token_share boundary_f1 pattern_entropy "
@@ -65,7 +65,11 @@ def payload(standings: Standings) -> Row:
         "added": [[name, _columns(table[:MOST_ROWS])] for name, table in added.items()],
         "details": [
             _details(view, name, found.get(name), resampling["blocks"])
-            | {"samples": samples[name]}
+            | {
+                "samples": samples[name],
+                "lossy": view.lossy(name),
+                "lossNote": view.loss_note(name),
+            }
             | {key: one for key in _SETTINGS if (one := view.tokenizers[name].get(key)) is not None}
             for name in view.tokenizers
         ],
@@ -82,6 +86,7 @@ def payload(standings: Standings) -> Row:
         "labels": sorted((code, view.language_label(code)) for code in set(codes)),
         "reference": view.reference,
         "sources": view.sources,
+        "suspects": view.suspects,
         "scopes": [scope._asdict() for scope in view.scopes],
         "rankings": _rankings(standings),
         "resampling": resampling,
@@ -184,7 +189,11 @@ def _rival(view: View) -> str:
 
     def place(row: Row) -> list[float]:
         ginis = (view.fairness[row["tokenizer"]][scope.gini] for scope in view.scopes)
-        return [not row["lossy"], row["tokenizer"] == view.baseline and row["baseline"], *ginis]
+        return [
+            not view.lossy(row["tokenizer"]),
+            row["tokenizer"] == view.baseline and row["baseline"],
+            *ginis,
+        ]
 
     others = [row for row in view.candidates if row["tokenizer"] != view.focus]
     others = others or [row for row in view.tokenizers.values() if row["tokenizer"] != view.focus]

@@ -9,13 +9,15 @@ import numpy as np
 
 from bpetools.metrics.bootstrap import estimate
 from bpetools.metrics.differences import Units
+from bpetools.metrics.ranking import Scope, cheaper_rivals
 from bpetools.report.terms import term
 from bpetools.report.view import View
 
 LEADER, LEVEL, WITHIN_SEEDS, BEHIND = "leader", "level", "level within seeds", "behind"
-UNTESTED = "no interval"
+UNTESTED, COSTLY, UNRANKED = "no interval", "too many tokens", "not ranked"
 TEXT = "tokens:"  # before a text's name, it names the measure of its length
 
+_EVENNESS = ("gini", "gini_sources", "worst_premium")
 _SEED = re.compile(r"-seed=\d+$")
 
 
@@ -42,6 +44,7 @@ class Standings:
         self.texts = [t for t in view.texts if view.language_of(t) in (None, view.reference)]
         # By tokenizer and measure: the observed figure, then its resamples if it has any.
         self._series = {name: self._measured(name) for name in view.tokenizers}
+        self._lossy = {measure: self._lossy_on(measure) for measure in self.measures}
         self._families = defaultdict(list)  # the tokenizers that differ only in their seed
         for name in view.tokenizers:
             self._families[self._family(name)].append(name)
@@ -61,8 +64,8 @@ class Standings:
         languages = units._replace(texts={}).measures(how, view.sources)
         texts = units._replace(languages={}).measures(how, ())
         found = {measure: values for (measure, of), values in languages.items() if of is None}
-        if view.sources:
-            found["source_tokens"] = np.sum([languages["tokens", one] for one in view.sources], 0)
+        if sources := how.counted(view.sources):
+            found["source_tokens"] = np.sum([languages["tokens", name] for name in sources], 0)
         for row in view.of("length", name):
             if (text := row["text"]) in self.texts and row["tokens"]:
                 language, alone = view.language_of(text), np.array([row["tokens"]], float)
@@ -94,8 +97,53 @@ class Standings:
         value, value_low, value_high = estimate(own)
         return Place(name, value, value_low, value_high, gap, low, high, standing)
 
-    def ranking(self, measure: str, names: Iterable[str]) -> list[Place]:
-        """From the leader down. A lossy tokenizer is never ranked."""
-        ranked = [n for n in names if measure in self._series[n] and not self.view.lossy(n)]
-        ranked.sort(key=lambda name: self._series[name][measure][0])
-        return [self.against(measure, name, ranked[0]) for name in ranked]
+    def _scope_of(self, measure: str) -> Scope:
+        """The worst premium is over all the languages."""
+        scopes = self.view.scopes
+        return next((one for one in scopes if measure in (one.gini, one.tokens)), scopes[-1])
+
+    def _lossy_on(self, measure: str) -> set[str]:
+        view = self.view
+        if measure.startswith(TEXT):
+            text = measure.removeprefix(TEXT)
+            return {name for name in view.tokenizers if text in view.lossy_texts(name)}
+        return view.lossy_in(self._scope_of(measure))
+
+    def ranking(
+        self, measure: str, names: Iterable[str], rivals: Iterable[str] = ()
+    ) -> list[Place]:
+        """From the leader down, without the tokenizers that are lossy on the measure's text.
+
+        On a measure of evenness, none leads over languages that were not trained on. Nor does one
+        that a much cheaper tokenizer rules out, among these or the further `rivals`.
+        """
+        ranked = self._rankable(measure, names)
+        if not ranked:
+            return []
+        if measure in _EVENNESS and not self._scope_of(measure).has_winner:
+            unled = (self.against(measure, name, ranked[0]) for name in ranked)
+            return [place._replace(standing=UNRANKED) for place in unled]
+        ruled_out = self.ruled_out(measure, [*ranked, *self._rankable(measure, rivals)])
+        leader = next((name for name in ranked if name not in ruled_out), ranked[0])
+        places, costly = [], []
+        for name in ranked:
+            place = self.against(measure, name, leader)
+            is_behind = place.gap > 0 and not place.is_level and leader not in ruled_out
+            if name in ruled_out and not is_behind:
+                costly.append(place._replace(standing=COSTLY))
+            else:
+                places.append(place)
+        return places + costly
+
+    def _rankable(self, measure: str, names: Iterable[str]) -> list[str]:
+        """By rising figure."""
+        lossy = self._lossy[measure]
+        ranked = [name for name in names if measure in self._series[name] and name not in lossy]
+        return sorted(ranked, key=lambda name: self._series[name][measure][0])
+
+    def ruled_out(self, measure: str, names: Iterable[str]) -> dict[str, str]:
+        """Those of the tokenizers that are even only at great cost, each with its cheaper rival."""
+        if measure not in _EVENNESS:
+            return {}
+        rows = [self.view.fairness[name] for name in names]
+        return cheaper_rivals(rows, self._scope_of(measure).tokens)

@@ -8,7 +8,8 @@ import numpy as np
 
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError
-from bpetools.files import PathLike, write_file
+from bpetools.files import PathLike
+from bpetools.output import output_file
 from bpetools.pretokenize.patterns import DIGIT_POLICIES, PATTERNS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import CODE_POINTS, NORMALIZERS, table_of
@@ -19,6 +20,9 @@ _SCRIPTS = ("common", "reading", "state", "encode", "trace")
 _WORD_TOKENS = 200  # a longer word is cut short
 _CASED_BELOW = 0x1F000
 _FORMS = ("nfc", "nfkc", "nfd", "nfkd")
+
+
+_SIGNATURE = rb'(?s).{0,999}content="bpetools trace'
 
 
 def write_trace(trace: Trace, path: PathLike) -> None:
@@ -61,7 +65,8 @@ def write_trace(trace: Trace, path: PathLike) -> None:
         shown=len(trace.words),
         distinct=trace.distinct_words,
     )
-    write_file(path, page)
+    with output_file(path, _SIGNATURE) as file:
+        file.write(page.encode())
 
 
 def _state(state: Trace | Step) -> dict[str, Any]:

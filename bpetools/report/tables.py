@@ -1,5 +1,7 @@
 """The main tables: the columns of the results that a paper would quote."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from bpetools.metrics.metric import ALL_KEYS, ratio
@@ -10,7 +12,7 @@ BY_TOKENIZER = {"premiums": 2, "relative": 3}  # after so many columns, each is 
 _COLUMNS = {
     "length": "tokenizer text kind bytes tokens bytes_per_token fertility lossy",
     "inflation": "tokenizer language language_name premium premium_low premium_high "
-    "floor cause lossy",
+    "floor cause lossy suspect",
     "digits": "tokenizer digit_policy context length tokens_per_number single_token_share "
     "boundary_f1",
     "mixes": "run source source_bytes target_share share weight",
@@ -36,7 +38,7 @@ def main_tables(view: View) -> dict[str, pa.Table]:
         if "lossy" not in tables[name].column_names
     ):
         flags = [
-            one in view.tokenizers and view.lossy(one)
+            one in view.tokenizers and bool(view.lossy_texts(one))
             for one in tables[name]["tokenizer"].to_pylist()
         ]
         tables[name] = tables[name].append_column("lossy", pa.array(flags, pa.bool_()))
@@ -98,7 +100,11 @@ def _relative(view: View) -> pa.Table:
 def _premiums(view: View) -> pa.Table:
     """A row for each language and a column for each featured tokenizer."""
     names = [row["tokenizer"] for row in view.featured]
-    columns = [list(view.languages), list(view.languages.values())]
+    marked = (
+        f"{name} (suspect text)" if code in view.suspects else name
+        for code, name in view.languages.items()
+    )
+    columns: list[list[Any]] = [list(view.languages), list(marked)]
     for name in names:
         premiums = {row["language"]: row["premium"] for row in view.of("inflation", name)}
         columns.append([premiums[language] for language in view.languages])

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bpetools.errors import BpeToolsError, check_choice
+from bpetools.errors import BpeToolsError, check_choice, first_few
 from bpetools.metrics.cost import Transformer
 from bpetools.metrics.differences import Units
 from bpetools.metrics.metric import Row
-from bpetools.metrics.premiums import frontier
+from bpetools.metrics.ranking import Scope, fairest, frontier, lossy_on, scopes_of
 from bpetools.report.contents import Contents
 from bpetools.study.results.reading import units_by_tokenizer
 from bpetools.study.results.schema import TABLES
@@ -25,6 +25,7 @@ DIGIT_CUTS = ("1234", "123|4", "12|34", "12|3|4", "1|234", "1|23|4", "1|2|34", "
 
 _MOST_SHOWN = 16  # by name
 _POINTS_PER_DOUBLING = 4
+_LOSSES = ["tokenizer", "language", "lossy", "lost_share"]
 _SETTINGS = ("mix", "pretokenizer", "digit_policy", "algorithm", "baseline")
 
 
@@ -32,14 +33,6 @@ class Curve(NamedTuple):
     sizes: np.ndarray  # ascending, and none above the size that training reached
     tokens: np.ndarray
     size: int  # the text's bytes
-
-
-class Scope(NamedTuple):
-    """A set of languages, and the columns of `fairness` that are about it."""
-
-    gini: str
-    tokens: str
-    label: str
 
 
 class View:
@@ -67,6 +60,8 @@ class View:
             for rows in self.by_tokenizer("length").values()
             for row in rows
         }
+        self.suspects = [name for name in self.languages if name in contents.how.suspects]
+        self.counted = contents.how.counted(self.languages)
         self.shown = list({row["tokenizer"]: row for row in map(self._named, show)}.values())
         if len(self.shown) > _MOST_SHOWN:
             raise BpeToolsError(
@@ -99,16 +94,40 @@ class View:
         rows = self.by_tokenizer(table).get(tokenizer, [])
         return [row for row in rows if all(row[key] == value for key, value in where.items())]
 
+    def lossy_texts(self, tokenizer: str) -> list[str]:
+        return [row["text"] for row in self.of("length", tokenizer, lossy=True)]
+
+    def lossy_in(self, scope: Scope) -> set[str]:
+        """The tokenizers that lose input of a scope's languages, and so are not ranked on it."""
+        return lossy_on(self.table("inflation").select(_LOSSES).to_pylist(), scope.languages)
+
+    @cached_property
+    def _lossy(self) -> set[str]:
+        if self.scopes:
+            return self.lossy_in(self.scopes[-1])
+        return set(filter(self.lossy_texts, self.tokenizers))
+
     def lossy(self, tokenizer: str) -> bool:
-        return bool(self.tokenizers[tokenizer]["lossy"])
+        """On the parallel text; or, where there is none, on any text."""
+        return tokenizer in self._lossy
+
+    def loss_note(self, tokenizer: str) -> str:
+        if self.lossy(tokenizer):
+            return "lossy"
+        texts = self.lossy_texts(tokenizer)
+        return f"lossy on {', '.join(first_few(texts, 2))}" if texts else ""
 
     def label(self, tokenizer: str) -> str:
-        return tokenizer + " (lossy)" * self.lossy(tokenizer)
+        note = self.loss_note(tokenizer)
+        return f"{tokenizer} ({note})" if note else tokenizer
 
     def language_label(self, language: str) -> str:
         """Any language's name and code; what is no language's code stays as it is."""
         name = self.languages.get(language) or language_name(language)
-        return name if name.casefold() == language.casefold() else f"{name} ({language})"
+        details = [] if name.casefold() == language.casefold() else [language]
+        if language in self.suspects:
+            details.append("suspect text")
+        return f"{name} ({', '.join(details)})" if details else name
 
     def short_names(self, codes: Iterable[str]) -> dict[str, str]:
         """Each language's name, with its code only where two have the same."""
@@ -150,7 +169,10 @@ class View:
     @cached_property
     def baseline(self) -> str:
         """What others are relative to. By default, the first featured baseline."""
-        usual = min(self.featured, key=lambda row: (row["lossy"], not row["baseline"]))
+        usual = min(
+            self.featured,
+            key=lambda row: (bool(self.lossy_texts(row["tokenizer"])), not row["baseline"]),
+        )
         return str((self._baseline or usual)["tokenizer"])
 
     @cached_property
@@ -158,28 +180,37 @@ class View:
         return units_by_tokenizer(self.table("units"), self.table("text_units"))
 
     @cached_property
-    def sound(self) -> list[str]:
-        """Each run's largest tokenizer, unless it is lossy: those that a finding may rank."""
-        return [row["tokenizer"] for row in self.largest if not row["lossy"]]
+    def finalists(self) -> list[str]:
+        """Each run's largest tokenizer: those that the findings are about."""
+        return [row["tokenizer"] for row in self.largest]
 
     @cached_property
     def focus(self) -> str:
-        """The tokenizer that is shown first: the fairest, and a trained one if there is any."""
+        """The tokenizer that is shown first: the fairest, and a trained one if there is any.
 
-        def place(row: Row) -> list[float]:
-            ginis = (self.fairness[row["tokenizer"]][scope.gini] for scope in self.scopes)
-            return [row["lossy"], row["baseline"], *ginis]
-
-        return str(min(self.candidates, key=place)["tokenizer"])
+        Where none can be called the fairest, it is the one with the fewest tokens.
+        """
+        lossy = self.lossy_in(self.scopes[0]) if self.scopes else self._lossy
+        places = {
+            row["tokenizer"]: (row["tokenizer"] in lossy, row["baseline"])
+            for row in self.candidates
+        }
+        names = [name for name, place in places.items() if place == min(places.values())]
+        if not self.scopes:
+            return str(names[0])
+        scope, rows = self.scopes[0], [self.fairness[name] for name in names]
+        best = fairest(rows, scope) or min(rows, key=lambda row: row[scope.tokens])
+        return str(best["tokenizer"])
 
     @cached_property
     def texts(self) -> list[str]:
-        """The reference, the other texts, then the languages from the dearest to the cheapest."""
+        """The reference, the other texts, the languages by falling premium, and suspect ones."""
         premiums = {row["language"]: row["premium"] for row in self.of("inflation", self.focus)}
 
-        def place(text: str) -> tuple[bool, bool, float]:
+        def place(text: str) -> tuple[bool, bool, bool, float]:
             language = self.language_of(text)
-            return language != self.reference, bool(language), -premiums.get(language, 0)
+            suspect = language in self.suspects
+            return language != self.reference, bool(language), suspect, -premiums.get(language, 0)
 
         return sorted(self.kinds, key=place)
 
@@ -190,20 +221,12 @@ class View:
 
     @cached_property
     def scopes(self) -> list[Scope]:
-        """The sources come first: languages that no mix trains on can swamp the rest."""
-        if not self.fairness:
-            return []
-        count = len(self.languages)
-        every = {1: "the one language", 2: "both languages"}.get(count, f"all {count} languages")
-        scopes = [Scope("gini", "total_tokens", every)]
-        if 1 < len(self.sources) < len(self.languages):
-            label = f"the {len(self.sources)} languages that are sources"
-            scopes.insert(0, Scope("gini_sources", "source_tokens", label))
-        return scopes
+        return scopes_of(self.counted, self.sources)
 
     def frontier(self, scope: Scope, runs: Collection[str]) -> list[Row]:
         """These runs' rows of `fairness` that no other beats on both Gini and tokens, by tokens."""
-        rows = [row for name, row in self.fairness.items() if not self.lossy(name)]
+        lossy = self.lossy_in(scope)
+        rows = [row for name, row in self.fairness.items() if name not in lossy]
         rows = [row for row in rows if row["run"] in runs]
         rows.sort(key=lambda row: row[scope.tokens])
         kept = frontier([(row[scope.tokens], row[scope.gini]) for row in rows])

@@ -1,20 +1,16 @@
-"""The report's files, in a folder of results or in one of their own.
+"""The report's files, in a folder of results or in one of their own."""
 
-A record lists what was written, with hashes. Only a file that is in it, unchanged, is ever removed.
-"""
-
-import contextlib
 import hashlib
-import json
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bpetools import progress
 from bpetools.errors import BpeToolsError
-from bpetools.files import PathLike, write_file
+from bpetools.files import PathLike
+from bpetools.output import FileSet, local_path
 from bpetools.report.combining import combine
 from bpetools.report.contents import contents_of
 from bpetools.report.exporting import export
@@ -33,9 +29,7 @@ if TYPE_CHECKING:
 
 PAGE, RECORD = "report.html", ".bpetools-report"
 
-_OURS = re.compile(r"report\.html|figures/\w+\.(svg|pdf|png)|tables/[\w-]+\.(csv|md|tex)")
-_SIGNATURE = b'<meta name="generator" content="bpetools report">'
-
+_SIGNATURE = rb'(?s).{0,999}<meta name="generator" content="bpetools report">'
 
 Studies = Results | PathLike | Iterable[Results | PathLike]
 
@@ -76,6 +70,7 @@ def write_report(
     show: str | Iterable[str] = (),
     baseline: str | None = None,
     out: PathLike | None = None,
+    force: bool = False,
     threads: int | None = None,
 ) -> Path:
     """Write `report.html`, `figures/` and `tables/`, and return the page's path.
@@ -84,53 +79,74 @@ def write_report(
     show: the tokenizers or runs for the figures, and for the tables with a column for each.
     baseline: the one that the table `relative` divides by.
     out: the folder; by default that of the results. Several studies need one.
+    force: write over files that a report did not write, or that you have changed.
     threads: the cores on which figures are saved; by default all.
 
     >>> write_report(results, show=["natural-257", "natural-258"], out="paper").as_posix()[-17:]
     'paper/report.html'
     """
-    with Savers(thread_count(threads)) as savers:
-        return write_with(savers, results, show, baseline, out)
-
-
-def write_with(
-    savers: Savers,
-    results: Studies,
-    show: str | Iterable[str] = (),
-    baseline: str | None = None,
-    out: PathLike | None = None,
-) -> Path:
-    """As `write_report`, with helpers that were started ahead of it."""
     studies = _listed(results)
-    folder, own = _folder(studies, out)
-    with progress.task("Writing the report", None), without_blas_threads():
-        files = _build(_view(studies, show, baseline), savers)
-        if not own:
-            _check_ours(folder, files)
-        _remove(folder, kept=files)
-        hashes = {name: [_hash(content)] for name, content in files.items()}
-        # Until all are written, a file may be the old one or the new.
-        old = _recorded(folder)
-        write_file(folder / RECORD, json.dumps({n: h + old.get(n, []) for n, h in hashes.items()}))
-        for name, content in files.items():
-            write_file(folder / name, content)
-        write_file(folder / RECORD, json.dumps(hashes))
-    return folder / PAGE
+    output = _report_output(*_folder(studies, out), force)
+    with Savers(thread_count(threads)) as savers:
+        _write(output, savers, studies, show, baseline)
+    return output.folder / PAGE
 
 
 def remove_report(results: Results | PathLike) -> None:
     """Remove what `write_report` wrote, and nothing else."""
-    folder = _opened(results).folder
-    _remove(folder, kept=())
-    with contextlib.suppress(OSError):
-        (folder / RECORD).unlink()
+    _report_output(_opened(results).folder, True, False).write({})
+
+
+class StudyReporter:
+    """Keeps the report in a study's folder in step with its results. With no savers it has none."""
+
+    output: FileSet
+
+    def __init__(self, savers: Savers | None, force: bool) -> None:
+        self.savers, self.force = savers, force
+
+    def check(self, folder: Path) -> None:
+        """Refuse, before the study runs, if its report would replace a file that was edited."""
+        self.output = _report_output(folder, True, self.force)
+        self.output.check(self.output.recorded() if self.savers else [])
+
+    def remove(self) -> None:
+        self.output.write({})
+
+    def write(self, results: Results) -> None:
+        if self.savers:
+            _write(self.output, self.savers, [results], (), None)
+
+
+def _report_output(folder: Path, in_results: bool, force: bool) -> FileSet:
+    output = FileSet(folder, PAGE, {PAGE: _SIGNATURE}.get, force=force, record_name=RECORD)
+    page = folder / PAGE
+    if in_results and not (folder / RECORD).exists() and page.is_file():
+        # A copy of a folder may lack the hidden record. Its page shows that it has a report.
+        with reporting(str(page)):
+            content = page.read_bytes()
+        if re.match(_SIGNATURE, content):
+            output.also_recorded = lambda: {PAGE: [hashlib.sha256(content).hexdigest()]}
+            output.signature_of = lambda name: b""
+    return output
+
+
+def _write(
+    output: FileSet,
+    savers: Savers,
+    studies: list[Results],
+    show: str | Iterable[str],
+    baseline: str | None,
+) -> None:
+    with progress.task("Writing the report", None), without_blas_threads():
+        output.write(_build(_view(studies, show, baseline), savers))
 
 
 def _folder(studies: list[Results], out: PathLike | None) -> tuple[Path, bool]:
     """Where the report goes, and whether that is the folder of its one study."""
     if out is None and len(studies) > 1:
         raise BpeToolsError("a report of several studies needs a folder of its own: give --out")
-    folder = studies[0].folder if out is None else Path(out).absolute()
+    folder = studies[0].folder if out is None else local_path(out).absolute()
     if len(studies) == 1 and folder.resolve() == studies[0].folder.resolve():
         return folder, True
     if folder.is_file():
@@ -140,19 +156,6 @@ def _folder(studies: list[Results], out: PathLike | None) -> tuple[Path, bool]:
             f"{folder} holds a study, whose report this is not: choose another --out"
         )
     return folder, False
-
-
-def _check_ours(folder: Path, names: Collection[str]) -> None:
-    """In a folder that may be a paper's, only what a report wrote, unchanged, is written over."""
-    record = _recorded(folder)
-    for name in (name for name in names if (folder / name).is_file()):
-        with reporting(str(folder / name)):
-            content = (folder / name).read_bytes()
-        if _hash(content) not in record.get(name, ()):
-            raise BpeToolsError(
-                f"{folder / name} is not as a report left it, and would be written over: move it, "
-                "or choose another --out"
-            )
 
 
 def _build(view: View, savers: Savers) -> dict[str, bytes]:
@@ -174,32 +177,4 @@ def _build(view: View, savers: Savers) -> dict[str, bytes]:
         for name, plot in drawn.items()
     }
     files = {f"figures/{name}": content for name, content in saved.items()} | files
-    return files | {PAGE: report_page(standings, data, images, tables).encode()}
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _recorded(folder: Path) -> dict[str, list[str]]:
-    with contextlib.suppress(OSError, ValueError, TypeError, RecursionError):
-        record = dict(json.loads((folder / RECORD).read_bytes()))
-        return {name: list(hashes) for name, hashes in record.items() if _OURS.fullmatch(name)}
-    return {}
-
-
-def _remove(folder: Path, kept: Collection[str]) -> None:
-    """The page is known by its signature too: a copy of a folder may lack the hidden record."""
-    record = _recorded(folder)
-    for name in {PAGE, *record}:
-        path = folder / name
-        if name in kept or not path.is_file():
-            continue
-        try:
-            content = path.read_bytes()
-            if _hash(content) in record[name] if name in record else _SIGNATURE in content[:999]:
-                path.unlink()
-                if name != PAGE and not any(path.parent.iterdir()) and not path.parent.is_symlink():
-                    path.parent.rmdir()
-        except OSError as error:
-            raise BpeToolsError(f"{path}: cannot remove: {error.strerror or error}") from error
+    return {PAGE: report_page(standings, data, images, tables).encode()} | files

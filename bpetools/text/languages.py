@@ -145,26 +145,21 @@ def match_sources(sources: Iterable[str], languages: Collection[str]) -> dict[st
     return {source: language for source, language in found.items() if language}
 
 
-def one_source_each(sources: Iterable[str], languages: Collection[str]) -> dict[str, str]:
-    """As `match_sources`, but of several in one language, that of its very name, or the first."""
-    matched, chosen = match_sources(sources, languages), dict[str, str]()
-    for source, language in matched.items():
-        if language not in chosen or source == language:
-            chosen[language] = source
-    return {source: language for source, language in matched.items() if chosen[language] == source}
-
-
-def near_misses(sources: Collection[str], languages: Collection[str]) -> dict[str, str]:
-    """Unmatched sources, such as `eng_wiki`, that may be in a language that has no source."""
-    matched = match_sources(sources, languages)
-    untrained = {name: language_of(name) for name in languages if name not in matched.values()}
-    return {
-        source: name
-        for source in sources
-        if source not in matched and (meant := _hinted(source))
-        for name, own in untrained.items()
-        if own and own.code == meant.code and (own.matches(meant) or not meant.stated)
-    }
+def doubtful_sources(sources: Iterable[str], languages: Collection[str]) -> dict[str, str]:
+    """Sources such as `eng_wiki`, whose names suggest one of the languages but do not mean it."""
+    doubtful: dict[str, str] = {}
+    for source in sources:
+        if find_language(source, languages) or not (hint := _hinted(source)):
+            continue
+        for name in languages:
+            language = language_of(name)
+            if (
+                language
+                and language.code == hint.code
+                and (language.matches(hint) or not hint.stated)
+            ):
+                doubtful.setdefault(source, name)
+    return doubtful
 
 
 def _hinted(name: str) -> Language | None:

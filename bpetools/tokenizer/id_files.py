@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -11,20 +12,31 @@ import numpy as np
 
 from bpetools import text
 from bpetools.errors import BpeToolsError
-from bpetools.files import writing
+from bpetools.output import output_file
 from bpetools.text import opened, shown
 from bpetools.tokenizer.encoded import Part
 
 Parts = Iterable[tuple[str, Part]]  # each with the name of the input that it is from
 
+SIGNATURE = rb"(?s)\x93NUMPY.{4}\{'descr': '<i4'|PAR1.*bpetools\.ids|[0-9 \n]*\Z"
+# Endings that promise a format which we do not write.
+_OTHER_FORMATS = (
+    "gz", "bz2", "xz", "zst", "zip", "npz", "pt", "pth", "pkl", "safetensors", "h5", "arrow",
+    "feather", "idx",
+)  # fmt: skip
 _AT_ONCE = 1 << 18  # IDs
 _IDS = re.compile(r"[\s,\[\]]*+(?:-?[0-9]{1,18}(?![0-9-])[\s,\[\]]*+)*+")
 
 
 def write(path: str, parts: Parts) -> None:
     """Write IDs as they come, in the form that the file's ending names."""
-    writer = {"npy": _write_array, "parquet": _write_table}.get(path.rpartition(".")[2].lower())
-    with writing(path) as file:
+    ending = os.path.splitext(path)[1].lower().removeprefix(".")
+    if ending in _OTHER_FORMATS:
+        raise BpeToolsError(
+            f"{path}: IDs are not written as .{ending}: name the file .npy, .parquet, .bin or .txt"
+        )
+    writer = {"npy": _write_array, "parquet": _write_table}.get(ending)
+    with output_file(path, SIGNATURE) as file:
         (writer or write_lines)(file, parts)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from bpetools.command import one_command
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike
 from bpetools.formats import FORMATS, read_model
@@ -97,6 +98,7 @@ def _foreign(file: Stored, pretokenizer: str | None) -> "ForeignTokenizer":
         return ForeignTokenizer(SentencePiece(file.data) if binary else HuggingFace(file.text))
 
 
+@one_command()
 def convert(
     source: PathLike,
     target: PathLike,

@@ -14,7 +14,7 @@ from bpetools.kernels.removals import NEVER, ReplayTables
 from bpetools.kernels.symbols import ABSENT
 from bpetools.kernels.vocabulary import add_up
 from bpetools.model.model import Model
-from bpetools.model.tries import trie_of
+from bpetools.model.tries import check_matchable, trie_of
 from bpetools.tokenizer.segmenters import Segmenter, byte_ranks, ranked
 
 
@@ -41,6 +41,7 @@ def replay_tables(model: Model) -> ReplayTables:
 
 def match_tables(model: Model, scored: bool = False) -> MatchTables:
     """Unless it is `scored`, every token costs 1."""
+    check_matchable(model.lengths)
     text, offsets, ends_word = model.vocabulary
     anchored = model.continuing is not None
     begins = model.used & (False if model.continuing is None else ~model.continuing)

@@ -17,7 +17,8 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from bpetools.errors import BpeToolsError, check_choice, check_integer
-from bpetools.temporary import temporary_path
+from bpetools.files import is_device
+from bpetools.output import Earlier, FileSet, Staging, notes_on
 from bpetools.text import opened, shown
 from bpetools.tokenizer.encoded import Part
 
@@ -54,46 +55,52 @@ class Shards(NamedTuple):
             layout == "megatron" or suffix.lower() in (".npy", ".parquet")
         ):
             raise BpeToolsError(f"{path}: binary token files are named NAME.bin")
-        if os.path.exists(path) and not os.path.isfile(path):
+        if is_device(path):
             raise BpeToolsError(f"{path}: binary token files cannot go to a device or a pipe")
         fitting = "uint16" if vocab_size <= 1 << 16 else "uint32"
         most = None if tokens is None else check_integer("--shard-tokens", tokens, 1)
-        return cls(Path(path), fitting if dtype == "auto" else dtype, layout, most)
+        output = FileSet.at(path)
+        return cls(output.folder / output.main, fitting if dtype == "auto" else dtype, layout, most)
 
     def name(self, number: int) -> str:
         return f"{self.path.stem}-{number:05}{self.path.suffix}" if self.tokens else self.path.name
 
-    def existing(self) -> list[Path]:
-        """The files of an earlier run, which a reader would take for part of this one."""
+    def companions(self) -> list[str]:
+        """The files that are there already, and that a reader would take for part of this run."""
         stem, endings = re.escape(self.path.stem), rf"{re.escape(self.path.suffix)}|\.idx"
-        ours = re.compile(rf"{stem}{'-[0-9]{5,}' * bool(self.tokens)}(?:{endings})")
+        number = "-[0-9]{5,}" if self.tokens else ""
         names = os.listdir(self.path.parent) if self.path.parent.is_dir() else []
-        return [self.path.with_name(name) for name in sorted(names) if ours.fullmatch(name)]
+        return sorted(filter(re.compile(rf"{stem}{number}(?:{endings})").fullmatch, names))
+
+    def output(self) -> FileSet:
+        """Shards take long to make, so only `--force` replaces those of an earlier run."""
+        return FileSet.at(
+            self.path, companions=self.companions, earlier=Earlier.NONE, notes=[self.dtype]
+        )
 
 
 def write(shards: Shards, parts: Iterable[Part]) -> list[Path]:
     """Write the files in constant memory. None takes its place until all are complete."""
-    folder = shards.path.parent
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with temporary_path(folder, shards.path.name) as partial:
-            partial.mkdir()
-            writer = _Writer(shards, partial)
-            (writer.write_flat if shards.layout == "flat" else writer.write_indexed)(parts)
-            for path in shards.existing():
-                path.unlink()
-            return [path.replace(folder / path.name) for path in sorted(partial.iterdir())]
-    except OSError as error:
-        raise BpeToolsError(f"{shards.path}: cannot write: {error.strerror or error}") from error
+    output = shards.output()
+    # How many files there will be is not known yet. A flat run replaces no index.
+    present = shards.companions()
+    output.check([name for name in present if shards.layout != "flat" or name[-4:] != ".idx"])
+    with output.writing() as staging:
+        writer = _Writer(shards, staging)
+        if shards.layout == "flat":
+            writer.write_flat(parts)
+        else:
+            writer.write_indexed(parts)
+    return [output.folder / name for name in sorted(staging.files)]
 
 
 class _Writer:
     """Fills one shard after another."""
 
-    def __init__(self, shards: Shards, folder: Path) -> None:
-        self.shards, self.folder, self.dtype = shards, folder, DTYPES[shards.dtype]
+    def __init__(self, shards: Shards, staging: Staging) -> None:
+        self.shards, self.staging, self.dtype = shards, staging, DTYPES[shards.dtype]
         self.most, self.number, self.filled = shards.tokens or 1 << 62, 0, 0
-        self.path = folder / shards.name(0)
+        self.path = staging.path(shards.name(0))
         self.path.touch()
 
     def write_flat(self, parts: Iterable[Part]) -> None:
@@ -104,13 +111,14 @@ class _Writer:
                     self._next_shard()
                 some, ids = np.split(ids, [self.most - self.filled])
                 self._append(some)
-        _sync(self.path)
 
     def write_indexed(self, parts: Iterable[Part]) -> None:
         """A shard has whole documents, so one that is longer than a shard has its own."""
         with (
-            tempfile.TemporaryFile(dir=self.folder) as lengths,
-            tempfile.TemporaryFile(dir=self.folder) as begun,  # the unfinished document
+            tempfile.TemporaryFile(dir=self.staging.scratch_folder()) as lengths,
+            tempfile.TemporaryFile(
+                dir=self.staging.scratch_folder()
+            ) as begun,  # the unfinished document
         ):
             for ids, offsets, unfinished in parts:
                 whole = offsets[: len(offsets) - unfinished]
@@ -118,7 +126,6 @@ class _Writer:
                     self._place(begun, ids, whole, lengths)
                 begun.write(ids[whole[-1] :].astype(self.dtype).data)
             self._write_index(lengths)
-        _sync(self.path)
 
     def _place(
         self, begun: IO[bytes], ids: np.ndarray, offsets: np.ndarray, lengths: IO[bytes]
@@ -149,13 +156,14 @@ class _Writer:
         self.filled += len(ids)
 
     def _next_shard(self) -> None:
-        _sync(self.path)
         self.number, self.filled = self.number + 1, 0
-        self.path = self.folder / self.shards.name(self.number)
+        self.path = self.staging.path(self.shards.name(self.number))
+        self.path.touch()
 
     def _write_index(self, lengths: IO[bytes]) -> None:
         count, start = lengths.tell() // 4, 0
-        with open(path := self.path.with_suffix(".idx"), "wb") as index:
+        name = self.shards.name(self.number).removesuffix(".bin") + ".idx"
+        with open(self.staging.path(name), "wb") as index:
             index.write(_HEADER.pack(_MAGIC, 1, _TYPE_CODES[self.shards.dtype], count, count + 1))
             lengths.seek(0)
             shutil.copyfileobj(lengths, index)
@@ -165,7 +173,6 @@ class _Writer:
                 start = int(ends[-1])
             for first in range(0, count + 1, _AT_ONCE):
                 index.write(np.arange(first, min(first + _AT_ONCE, count + 1), dtype="<i8").data)
-        _sync(path)
 
 
 def _items(file: IO[bytes], dtype: np.dtype) -> Iterator[np.ndarray]:
@@ -181,9 +188,13 @@ def _taken(file: IO[bytes], dtype: np.dtype) -> Iterator[np.ndarray]:
     file.truncate()
 
 
-def _sync(path: Path) -> None:
-    with open(path, "ab") as file:
-        os.fsync(file.fileno())
+def is_binary_name(path: str) -> bool:
+    return path.lower().endswith(".bin")
+
+
+def recorded_dtypes(paths: Iterable[str]) -> dict[str, str]:
+    """The type of each file that is as `write` left it, with its record beside it."""
+    return {path: notes[0] for path, notes in notes_on(paths).items() if notes}
 
 
 def read(path: str, dtype: str) -> Iterator[np.ndarray]:

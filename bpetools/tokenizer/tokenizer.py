@@ -16,7 +16,8 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.corpus.words import Words, read_only
 from bpetools.errors import BpeToolsError, check_integer
 from bpetools.files import PathLike
-from bpetools.formats import native, write_model
+from bpetools.formats import native
+from bpetools.formats.saving import write_model
 from bpetools.model.families import with_segmenter
 from bpetools.model.model import Model, check_dropout, trained_model
 from bpetools.model.sizes import Sizes
@@ -119,7 +120,7 @@ class Tokenizer(AnyTokenizer):
 
     @property
     def merges_by_language(self) -> dict[str, int] | None:
-        """After parity training, how many merges each source chose. Pooled ones are nobody's."""
+        """After parity training, how many merges each language, or other source, chose."""
         record = self._model.training
         if "turns" not in record:
             return None

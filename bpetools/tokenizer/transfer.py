@@ -8,11 +8,14 @@ import numpy as np
 
 from bpetools.corpus.words import NO_WORDS
 from bpetools.errors import BpeToolsError
-from bpetools.files import PathLike, write_file
+from bpetools.files import PathLike
 from bpetools.model.model import Model
+from bpetools.output import output_file
 from bpetools.tokenizer.engine import Engine
 from bpetools.tokenizer.measuring import encode_words
 from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
+
+ID_MAP_SIGNATURE = rb'\{"[0-9]+": [0-9]+[,}]'
 
 
 def id_map(old: Tokenizer, new: Tokenizer, out: PathLike | None = None) -> dict[int, int]:
@@ -27,8 +30,13 @@ def id_map(old: Tokenizer, new: Tokenizer, out: PathLike | None = None) -> dict[
     theirs, ours = (_identities(on_our_kernels(one, "a map of IDs")._model) for one in (old, new))
     found = {token: ours[identity] for identity, token in theirs.items() if identity in ours}
     if out is not None:
-        write_file(out, json.dumps(found) + "\n")
+        with output_file(out, ID_MAP_SIGNATURE) as file:
+            file.write(id_map_json(found))
     return found
+
+
+def id_map_json(ids: dict[int, int]) -> bytes:
+    return f"{json.dumps(ids)}\n".encode()
 
 
 def _identities(model: Model) -> dict[tuple[bytes | bool, ...], int]:

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, check_integer
+from bpetools.limits import MERGING_MEMORY
 from bpetools.notices import holding, warn
 from bpetools.plugins.components import Component, Function
+from bpetools.screening.development import development_of
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.job import size_wanted
 from bpetools.training.options import BASE, DEVELOPMENT, REQUIRED, Option, options_of
 
+SCREENING = ("unicode_form", "trust")  # the settings of development lines
 STOPPED = "size not reached"  # the kind of a notice
 
 
@@ -26,6 +29,7 @@ class Algorithm(Component):
     resplits: tuple[str, ...]
     by_merges: bool = True
     at_sizes: Callable[..., Sequence[Tokenizer]] | None = None
+    memory: int = MERGING_MEMORY
 
     @property
     def options(self) -> dict[str, Option]:
@@ -57,7 +61,11 @@ class Algorithm(Component):
     def check(self, given: Iterable[str]) -> None:
         """Refuse the name of an option that it does not take, or the lack of one that it needs."""
         options, names = self.options, set(given)
-        if extra := names - set(options) - ({DEVELOPMENT} if self.needs_development else set()):
+        if (
+            extra := names
+            - set(options)
+            - ({DEVELOPMENT, *SCREENING} if self.needs_development else set())
+        ):
             raise BpeToolsError(f'the algorithm "{self.name}" takes no {min(extra)}')
         if lacking := {name for name in options if options[name].default is REQUIRED} - names:
             raise BpeToolsError(f'the algorithm "{self.name}" needs a value for {min(lacking)}')
@@ -87,6 +95,11 @@ class Algorithm(Component):
         base: Tokenizer | None = None,
     ) -> list[Tokenizer]:
         self.check(given := {name: value for name, value in options.items() if value is not None})
+        if self.needs_development:
+            screening = {key: given.pop(key) for key in SCREENING if key in given}
+            if DEVELOPMENT in given:
+                sources = corpus.sources
+                given[DEVELOPMENT] = development_of(given[DEVELOPMENT], sources, **screening)
         if base:
             self.check_extends()
             given[BASE] = base
@@ -140,6 +153,7 @@ def register_algorithm(
     resplits: Iterable[str] = (),
     by_merges: bool = True,
     at_sizes: Callable[..., Sequence[Tokenizer]] | None = None,
+    memory: int = MERGING_MEMORY,
 ) -> Callable[[Function], Function]:
     """Decorate a function from `(corpus, vocab_size)` to a `Tokenizer`. See docs/plugins.md.
 
@@ -151,6 +165,7 @@ def register_algorithm(
     resplits: the pre-tokenizers that it passes to `corpus.resplit`.
     by_merges: each merge adds one token, so that `num_merges` can stand for a size.
     at_sizes: a function like it that takes a list of sizes, and gives all from one run.
+    memory: the bytes that it needs for each byte of the distinct words, for a memory limit.
 
     >>> @bpetools.register_algorithm("thrifty", nested=True)
     ... def thrifty(corpus, vocab_size, least=50):
@@ -165,4 +180,5 @@ def register_algorithm(
         (resplits,) if isinstance(resplits, str) else tuple(resplits),
         by_merges,
         at_sizes,
+        check_integer("memory", memory, 1),
     )

@@ -36,16 +36,26 @@ def check_digits(digits: Any) -> int:
     return int(digits)
 
 
-def check_uncut(splitting: Pretokenizer, digits: int, longest: int | None) -> None:
+def reserved_merges(digits: int) -> int:
+    return sum(10**length for length in range(2, digits + 1))
+
+
+def check_reserved(splitting: Pretokenizer, digits: int, longest: int | None, merges: int) -> None:
     """A reserved token that no text could give would only waste its place."""
+    if not (reserved := reserved_merges(digits)):
+        return
     bounds = splitting.split(batch_of([b"1" * digits]), False).bounds
-    if digits and bounds[-1] - bounds[-2] < digits:
+    if bounds[-1] - bounds[-2] < digits:
         raise BpeToolsError(
             f"reserve_numbers: numbers of {digits} digits are cut before any merge, under the "
             f'pattern {splitting.name:.60} and digits "{splitting.digits}"'
         )
     if longest is not None and longest < digits:
         raise BpeToolsError(f"reserve_numbers is more than the max_token_length of {longest}")
+    if reserved > merges:
+        raise BpeToolsError(
+            f"reserve_numbers takes {reserved:,} merges, but the size leaves {merges:,}"
+        )
 
 
 def number_merges(digits: int, firsts: np.ndarray, laters: np.ndarray, base: int) -> np.ndarray:

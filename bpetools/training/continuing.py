@@ -26,14 +26,18 @@ from bpetools.training.learner import Learner, Log, MergeRules, Spelled
 Spelling = tuple[bytes, bool]  # a token's text, and whether it ends in the marker
 
 
+def check_continuable(rules: MergeRules) -> None:
+    if rules.tie_break != "lowest_id":
+        raise BpeToolsError("in extending, ties go to the lowest IDs, so give no tie_break")
+    if rules.reserve_numbers:
+        raise BpeToolsError("reserve_numbers needs the first merges, which a base has spent")
+
+
 class Continuation(Log):
     """Learners give every merge a number of its own, and the log turns those into IDs."""
 
     def __init__(self, base: Tokenizer, rules: MergeRules, wanted: int) -> None:
-        if rules.tie_break != "lowest_id":
-            raise BpeToolsError("in extending, ties go to the lowest IDs, so give no tie_break")
-        if rules.reserve_numbers:
-            raise BpeToolsError("reserve_numbers needs the first merges, which a base has spent")
+        check_continuable(rules)
         self.start, model = base, base._model
         self.spellings = list(zip(base.tokens(), model.vocabulary.ends_word.tolist(), strict=True))
         self.ids = {spelling: token for token, spelling in enumerate(self.spellings)}
@@ -67,6 +71,7 @@ class Continuation(Log):
         new = [one for one in self.spellings[self.base :] if one not in self.ids]
         tokens, ends_word = [text for text, _ in new], [marked for _, marked in new]
         record = {**training, "smallest_size": base.size, "base_merges": len(base.merges)}
+        record["base"] = {key: value for key, value in base.training.items() if key != "turns"}
         return replace(with_more(base, tokens, ends_word, self.merges(), results), training=record)
 
     def _joined(self, left: int, right: int) -> Spelling:

@@ -5,13 +5,14 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from bpetools import progress
+from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError, check_integer
 from bpetools.kernels.learning import LEFT, RIGHT
 from bpetools.model.model import check_size
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.training.constraints import check_uncut, number_merges
+from bpetools.training.constraints import check_reserved, number_merges, reserved_merges
 from bpetools.training.continuing import Continuation, ContinuingLearner
 from bpetools.training.learner import Learner, Log, MergeRules
 
@@ -43,7 +44,7 @@ class Job(NamedTuple):
     @property
     def reserved(self) -> int:
         """The first merges, which make numbers."""
-        return sum(10**length for length in range(2, self.rules.reserve_numbers + 1))
+        return reserved_merges(self.rules.reserve_numbers)
 
     def new_log(self, capacity: int | None = None, kind: type[Log] = Log) -> Log:
         """With the merges for any reserved numbers."""
@@ -52,12 +53,7 @@ class Job(NamedTuple):
         log = kind(self.corpus.alphabet, self.rules, capacity or self.merges)
         digits = self.rules.reserve_numbers
         if self.reserved:
-            check_uncut(self.corpus.splitting, digits, self.rules.max_token_length)
-            if self.reserved > self.merges:
-                raise BpeToolsError(
-                    f"reserve_numbers takes {self.reserved:,} merges, but the size leaves "
-                    f"{self.merges:,}"
-                )
+            check_reserved(self.corpus.splitting, digits, self.rules.max_token_length, self.merges)
             merges = number_merges(digits, *log.number_ids(), log.base)
             log.size, log.records[: len(merges), [LEFT, RIGHT]] = len(merges), merges
         return log
@@ -118,8 +114,8 @@ def dropped_from(corpus: Corpus) -> dict[str, int]:
     return {"dropped_words": words, "dropped_bytes": size} if words else {}
 
 
-def check_bytes(corpus: Corpus, algorithm: str) -> None:
-    if corpus.alphabet.kind != "bytes" or corpus.alphabet.end_of_word is not None:
+def check_bytes(alphabet: Alphabet, algorithm: str) -> None:
+    if alphabet.kind != "bytes" or alphabet.end_of_word is not None:
         raise BpeToolsError(
             f'{algorithm} starts from bytes, so it takes neither the alphabet "chars" nor an '
             "end_of_word"

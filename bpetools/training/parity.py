@@ -2,23 +2,26 @@
 
 Every language has one learner for its training words and one for its development lines. They share
 a log, and each catches up with it only when it is asked for something.
+
+Sources in one language are pooled. A source with no development lines, such as code, gets its share
+of the merges by its own counts. With one source a language and no others, this is their algorithm.
 """
 
 import hashlib
 import math
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Annotated, Any
 
 from bpetools import progress, text
-from bpetools.corpus.corpus import Corpus
+from bpetools.corpus.corpus import Corpus, mix_by
 from bpetools.corpus.words import count_batches
 from bpetools.errors import BpeToolsError, check_integer
 from bpetools.notices import warn
 from bpetools.pretokenize.cutting import splittable
-from bpetools.text.languages import one_source_each
+from bpetools.screening.development import Development
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.job import Job
@@ -37,7 +40,7 @@ _LOPSIDED = 5
 _FEWEST_JUDGED = 500  # the very first merges rightly go to the widest script
 
 
-Lines = Mapping[str, Iterable[str | bytes]] | None  # the same lines in each language
+Lines = Development | None  # the same lines in each language
 
 
 @register_algorithm("parity", nested=True)
@@ -103,10 +106,10 @@ def fingerprints(lines: Iterable[bytes]) -> set[str]:
 
 def lopsided(merges: Mapping[str, int]) -> str | None:
     """What to tell the user if one language took far more than its share of the merges."""
-    most, *others = sorted(merges, key=lambda name: -merges[name])
-    total, even = sum(merges.values()), sum(merges.values()) / len(merges)
-    if not others or total < _FEWEST_JUDGED:
+    if len(merges) < 2 or (total := sum(merges.values())) < _FEWEST_JUDGED:
         return None
+    most, *others = sorted(merges, key=lambda name: -merges[name])
+    even = total / len(merges)
     if merges[most] <= _LOPSIDED * min(even, merges[others[0]]):
         return None
     return (
@@ -116,28 +119,38 @@ def lopsided(merges: Mapping[str, int]) -> str | None:
     )
 
 
-def _development(corpus: Corpus, given: Lines) -> dict[str, list[bytes]]:
-    """The development lines of each source that has some, in the order of the sources."""
-    parts = corpus.sources
-    if not given or not parts:
+def _languages(corpus: Corpus, development: Lines) -> dict[str, list[str]]:
+    """The sources of each language that has development lines, in the order of the sources."""
+    if development is None or not corpus.sources:
         raise BpeToolsError(
             "parity needs a corpus made by Corpus.mix from named sources, and "
             "development: the same lines in each language, by those names"
         )
-    lines = {}
-    for name, language in one_source_each(parts, given).items():
-        lines[name] = [
-            line for batch in text.batches(given[language]) for line in batch.documents()
-        ]
-    if not lines:
+    languages = defaultdict(list)
+    for source in corpus.sources:
+        if language := development.source_languages.get(source):
+            languages[language].append(source)
+    if not languages:
         raise BpeToolsError(
             "parity balances the sources that have development lines, matched by name, "
-            f"but none of {', '.join(parts)} has any"
+            f"but none of {', '.join(corpus.sources)} has any"
         )
-    if len({len(texts) for texts in lines.values()} | {0}) != 2 or not all(lines.values()):
-        sizes = ", ".join(f"{name} has {len(texts)}" for name, texts in lines.items())
-        raise BpeToolsError(f"development needs the same lines in every language, but {sizes}")
-    return lines
+    return languages
+
+
+def _weighted_size(mix: Corpus, source: str) -> int:
+    return mix.multipliers.get(source, 1) * mix.sources[source].words.size
+
+
+def _pooled(mix: Corpus, sources: list[str]) -> Corpus:
+    """Sources at their shares of a mix, scaled so that together they keep their own size."""
+    parts = {source: mix.sources[source] for source in sources}
+    if len(parts) == 1:
+        return parts[sources[0]]
+    factors = {name: mix.multipliers.get(name, 1) * part.scale for name, part in parts.items()}
+    weighted = sum(_weighted_size(mix, source) for source in sources)
+    size = sum(part.size for part in parts.values())
+    return mix_by(parts, factors, max(round(weighted / max(size, 1)), 1))
 
 
 def _words_of(lines: list[bytes], like: Corpus) -> Corpus:
@@ -157,31 +170,81 @@ def _costliest(languages: list[int], costs: list[Learner], log: Log) -> int:
         costs[leader].reach(log.size)
 
 
-def _train(job: Job, given: Lines, pooled: int, record: dict[str, Any]) -> Tokenizer:
+def _most_owed(shares: Mapping[int, float], turns: Counter[int]) -> tuple[int, float]:
+    """The source that would be furthest behind its share after one more merge, and by how much."""
+    merges = turns.total() + 1
+    owed = {source: share * merges - turns[source] for source, share in shares.items()}
+    source = max(owed, key=owed.__getitem__)
+    return source, owed[source]
+
+
+def _train(job: Job, development: Lines, pooled: int, record: dict[str, Any]) -> Tokenizer:
     """Start with `pooled` ordinary merges. `record` has the options, for the model to keep."""
-    development, log = _development(job.corpus, given), job.new_log()
-    span, limit = record.get("window", 0), record.get("alpha", 0)
+    mix, log = job.corpus, job.new_log()
+    languages = _languages(mix, development)
+    assert development is not None
     if pooled:
         job.learn_pooled(log, pooled)
-    parts, turns = job.corpus.sources, [POOLED] * log.size
-    learners = [job.learner(parts[name], log) for name in development]
-    costs = [job.learner(_words_of(development[n], parts[n]), log) for n in development]
-    active, recent = list(range(len(learners))), deque[int](maxlen=span)
-    most = limit * span / len(learners)
-    with progress.task("Merging", job.merges - log.size) as advance:
-        while active and log.size - log.reused < job.merges:
-            allowed = [language for language in active if recent.count(language) <= most]
-            language = _costliest(allowed or active, costs, log)
-            if learners[language].reach(log.size + 1):
-                recent.append(language)
-                turns.append(language)
-                advance(1)
-            else:
-                active.remove(language)
+    balanced = {source for sources in languages.values() for source in sources}
+    by_share = [source for source in mix.sources if source not in balanced]
+    corpora = [_pooled(mix, sources) for sources in languages.values()]
+    costs = [
+        job.learner(_words_of(development[language], corpus), log)
+        for language, corpus in zip(languages, corpora, strict=True)
+    ]
+    corpora += [mix.sources[source] for source in by_share]
+    total = sum(_weighted_size(mix, source) for source in mix.sources)
+    shares = {
+        number: _weighted_size(mix, source) / total
+        for number, source in enumerate(by_share, len(languages))
+    }
+    turns = [POOLED] * log.size
+    turns += _take_turns(job, log, [job.learner(c, log) for c in corpora], costs, shares, record)
+    # A language with one source goes by that source's name.
+    names = [language if sources[1:] else sources[0] for language, sources in languages.items()]
     # The lowest hashes are a random sample, which tells how many of the lines another text has.
-    seen = sorted(fingerprints(line for lines in development.values() for line in lines))
-    record |= {"languages": list(development), "development": seen[:_FINGERPRINTS], "turns": turns}
+    seen = sorted(fingerprints(line for language in languages for line in development[language]))
+    record |= {"languages": names + by_share, "development": seen[:_FINGERPRINTS], "turns": turns}
+    if by_share:
+        record["by_share"] = by_share
     tokenizer = job.tokenizer(log, **record)
-    if message := lopsided(tokenizer.merges_by_language or {}):
+    merges = tokenizer.merges_by_language or {}
+    if message := lopsided({name: merges[name] for name in names}):
         warn("parity", message, "parity")
     return tokenizer
+
+
+def _take_turns(
+    job: Job,
+    log: Log,
+    learners: list[Learner],
+    costs: list[Learner],
+    shares: dict[int, float],
+    options: Mapping[str, Any],
+) -> list[int]:
+    """Merge until the size is reached, and give the number of the learner that chose each merge.
+
+    The first learners are the languages, with their development lines in `costs`. The others have
+    `shares`. No choice depends on the size, so smaller sizes are the first merges of larger ones.
+    """
+    window = options.get("window", 0)
+    most_recent = options.get("alpha", 0) * window / len(costs)
+    languages, recent = list(range(len(costs))), deque[int](maxlen=window)
+    turns, counts = list[int](), Counter[int]()
+    with progress.task("Merging", job.merges - log.size) as advance:
+        while (languages or shares) and log.size - log.reused < job.merges:
+            chosen, owed = _most_owed(shares, counts) if shares else (0, 0.0)
+            if languages and owed < 0.5:
+                allowed = [number for number in languages if recent.count(number) <= most_recent]
+                chosen = _costliest(allowed or languages, costs, log)
+            if learners[chosen].reach(log.size + 1):
+                if chosen not in shares:
+                    recent.append(chosen)
+                turns.append(chosen)
+                counts[chosen] += 1
+                advance(1)
+            elif chosen in shares:
+                del shares[chosen]
+            else:
+                languages.remove(chosen)
+    return turns

@@ -7,6 +7,7 @@ punctuation and runs of spaces.
 from dataclasses import replace
 from typing import Any
 
+from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError
 from bpetools.tokenizer.tokenizer import Tokenizer
@@ -19,6 +20,11 @@ MAX_WORDS = 4
 BARRED = b": "  # prompts often end in a colon, which must not be part of a longer token
 
 
+def check_unmarked(alphabet: Alphabet) -> None:
+    if alphabet.end_of_word is not None:
+        raise BpeToolsError("superbpe merges across the ends of words, so it takes no end_of_word")
+
+
 @register_algorithm("superbpe", resplits=["superbpe"])
 def superbpe(
     corpus: Corpus, vocab_size: int, transition: Positive = None, **merging: Any
@@ -27,8 +33,7 @@ def superbpe(
 
     transition: the size, or the fraction of it, from which merges cross spaces (default: 0.8)
     """
-    if corpus.alphabet.end_of_word is not None:
-        raise BpeToolsError("superbpe merges across the ends of words, so it takes no end_of_word")
+    check_unmarked(corpus.alphabet)
     job = Job.of(corpus, vocab_size, merging)
     first_merges = job.merges_before(TRANSITION if transition is None else transition)
     lines, log = corpus.resplit("superbpe"), job.new_log()

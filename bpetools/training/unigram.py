@@ -18,13 +18,12 @@ from bpetools.kernels import unigram as kernels
 from bpetools.kernels.matching import NO_TOKEN, Tokens
 from bpetools.model.families import bare_model, unigram_model
 from bpetools.model.model import Model
-from bpetools.model.tries import trie_of
 from bpetools.text import parse_count
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.job import check_bytes, dropped_from
 from bpetools.training.options import whole_above_zero
-from bpetools.training.substrings import substrings
+from bpetools.training.substrings import lattice, substrings
 
 SEEDS = 500_000
 LONGEST = 48  # bytes, which are 16 characters of most scripts
@@ -32,6 +31,7 @@ KEPT = 0.75  # of the tokens, in each step
 LEAST_COUNT = 1e-3  # occurrences, so that a byte which the text lacks has a score too
 SCORE_STEP = 2**-10  # stored scores are multiples of it, so that every tool adds them exactly
 
+MEMORY = 80  # bytes for each byte of the distinct words, at the peak of seeding
 _WORDS_PER_CALL = 1 << 16
 
 
@@ -50,7 +50,7 @@ def unigram_sizes(
     min_frequency: int = 2,
     max_token_length: int | None = None,
 ) -> list[Tokenizer]:
-    check_bytes(corpus, "unigram")
+    check_bytes(corpus.alphabet, "unigram")
     least = check_integer("min_frequency", min_frequency, 0)
     longest = (
         LONGEST
@@ -65,7 +65,7 @@ def unigram_sizes(
     return [found[size] for size in sizes]
 
 
-@register_algorithm("unigram", by_merges=False, at_sizes=unigram_sizes)
+@register_algorithm("unigram", by_merges=False, at_sizes=unigram_sizes, memory=MEMORY)
 def unigram(
     corpus: Corpus,
     vocab_size: int,
@@ -82,15 +82,14 @@ def unigram(
 
 def seeded(words: Words, least: int, longest: int) -> Candidates:
     """The bytes and the `substrings`, each at its weight times its length."""
-    places, lengths, weights = substrings(words, least, longest, SEEDS).T
+    rows = substrings(words, least, longest, SEEDS)
+    places, lengths, weights = rows.T
     text = words.text[: words.bounds[-1]]
     singles = np.bincount(text, np.repeat(words.weights, np.diff(words.bounds)), 256)
     counts = np.append(singles, weights * lengths.astype(float))
     origins, lengths = np.append(np.arange(256) + len(text), places), np.append([1] * 256, lengths)
-    symbols = np.append(text, np.arange(256, dtype=np.int32))
-    trie, tokens = trie_of(symbols, origins, lengths, counts, np.arange(len(counts)))
-    kernels.find_lattice(trie, symbols, words.bounds, endings := symbols[: len(text)])
-    return Candidates(tokens, counts, origins, endings)
+    endings, shorter = lattice(words, rows, least)
+    return Candidates(Tokens(lengths.astype(np.int32), shorter, counts), counts, origins, endings)
 
 
 def _scored(some: Candidates, counts: np.ndarray, scale: int) -> Candidates:

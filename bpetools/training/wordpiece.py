@@ -48,15 +48,20 @@ class PieceJob(Job):
         return self.corpus.fixed_tokens + _LATER
 
 
+def check_room(vocab_size: int, fixed_tokens: int) -> None:
+    if vocab_size < fixed_tokens:
+        raise BpeToolsError(
+            f"vocab_size {vocab_size} is too small: wordpiece needs {fixed_tokens}, to have "
+            "each byte as a first and as a continuing token"
+        )
+
+
 @register_algorithm("wordpiece", by_merges=False)
 def wordpiece(corpus: Corpus, vocab_size: int, **merging: Any) -> Tokenizer:
     """Merge first and continuing tokens apart, and apply them by longest match."""
-    check_bytes(corpus, "wordpiece")
-    if (job := PieceJob.of(corpus, vocab_size, merging)).merges < 0:
-        raise BpeToolsError(
-            f"vocab_size {vocab_size} is too small: wordpiece needs {job.fixed_tokens}, to have "
-            "each byte as a first and as a continuing token"
-        )
+    check_bytes(corpus.alphabet, "wordpiece")
+    job = PieceJob.of(corpus, vocab_size, merging)
+    check_room(vocab_size, job.fixed_tokens)
     job.learn_pooled(log := job.new_log(kind=PieceLog), job.merges)
     tokens, continues = corpus.alphabet.tokens() * 2, [False] * _LATER + [True] * _LATER
     for left, right in log.merges().tolist():

@@ -72,3 +72,26 @@ def test_slips_are_named(cli, base, command, message):
 def test_convert_names_the_roles(cli, base):
     assert cli("convert", "base.json", "out", "--format", "transformers", "--eos", "<s>")[0] == 0
     assert json.loads(Path("out/tokenizer_config.json").read_text())["eos_token"] == "<s>"
+
+
+@pytest.mark.parametrize("more", [[], ["--pretokenizer", "whitespace"]])
+def test_extend_labels_its_saving_on_training_and_on_held_out_text(cli, more):
+    texts = {"train": "lower lowest newer\n" * 20, "held": "slower, newest\n" * 3}
+    for name, text in texts.items():
+        Path(f"{name}.txt").write_text(text)
+    (base := bpetools.train(bpetools.Corpus.from_texts(["low low"]), 258)).save("small.json")
+    command = "extend small.json train.txt --add 6 --texts held.txt --out large.json"
+    status, printed, _ = cli(*command.split(), *more)
+    larger, changes = bpetools.load("large.json"), {}
+    for name, text in texts.items():
+        before, after = len(base.encode(text)), len(larger.encode(text))
+        changes[name] = f"goes from {before} to {after} tokens ({after / before - 1:+.1%})."
+    assert (status, printed.splitlines()[2:]) == (
+        0,
+        [
+            "On the training text, which flatters the new tokenizer:",
+            f"  the text {changes['train']}",
+            "On held-out text:",
+            f"  held {changes['held']}",
+        ],
+    )

@@ -1,4 +1,5 @@
 import json
+import os
 import struct
 import tracemalloc
 from itertools import pairwise
@@ -60,7 +61,7 @@ def test_shards_hold_the_documents_however_the_stream_is_cut(
     def written(layout):
         parts = (part.ended_by(7) for part in parts_of(documents, cuts))
         files = shards.write(shards.Shards.of(str(path), 65536, dtype, layout, most), parts)
-        assert sorted(path.parent.iterdir()) == files
+        assert sorted(path.parent.glob("[!.]*")) == files
         return [file for file in files if file.suffix == ".bin"]
 
     expected = [[]]
@@ -118,7 +119,7 @@ def test_an_earlier_run_goes_whole_or_not_at_all(cli, tokenizer):
     assert cli(*command[:3], "bad.jsonl", *command[3:], "1M", "--force")[0] == 2
     assert {file: file.read_bytes() for file in Path("m").iterdir()} == before
     assert cli(*command, "1M", "--force")[0] == 0
-    assert [file.name for file in Path("m").iterdir()] == ["ids-00000.bin"]
+    assert sorted(os.listdir("m")) == [".ids.bin.bpetools", "ids-00000.bin"]
 
 
 @pytest.mark.parametrize(
@@ -164,3 +165,16 @@ def test_decode_takes_rows_of_an_array_and_refuses_one_cut_short(cli, tokenizer)
     Path("ids.npy").write_bytes(Path("ids.npy").read_bytes()[:-8])
     assert "damaged" in cli("decode", "model.json", "ids.npy", "--out", "back.txt")[2]
     assert not Path("back.txt").exists()
+
+
+def test_a_file_named_bin_is_binary_and_decodes_by_its_record(cli, tokenizer):
+    ids = tokenizer.encode("Hello world")
+    for flags, dtype in (([], "<u2"), (["--dtype", "uint32"], "<u4")):
+        command = "encode", "model.json", "--text", "Hello world", "--out", "ids.bin", "--force"
+        assert cli(*command, *flags)[0] == 0
+        assert Path("ids.bin").read_bytes() == ids.astype(dtype).tobytes()
+        assert cli("decode", "model.json", "ids.bin")[1] == "Hello world"
+    assert "was written as uint32" in cli("decode", "model.json", "ids.bin", "--dtype", "uint16")[2]
+    os.rename("ids.bin", "moved.bin")
+    assert "give --dtype" in cli("decode", "model.json", "moved.bin")[2]
+    assert "not written as .gz" in cli("encode", "model.json", "--text", "a", "--out", "a.gz")[2]

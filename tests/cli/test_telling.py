@@ -25,7 +25,7 @@ def test_the_plan_and_the_manifest_show_files_columns_and_first_words(cli, study
     Path("chat/a.jsonl").write_text(json.dumps({"messages": [{"content": "How tall?"}]}))
     settings = [
         "--set",
-        "sources.en_chat=chat",
+        "sources.eng_Latn_chat=chat",
         "--set",
         "mixes={}",
         "--set",
@@ -99,10 +99,12 @@ def test_the_summary_has_the_baselines_and_no_table_twice(cli, study):
 
 def test_advice_says_how_texts_are_costed(cli, study):
     assert cli("run", study, "--no-report", "--set", "sweep.vocab_size=300")[0] == 0
-    output = cli("advise", "runs/study", "--texts", "hin_Deva", "--context-length", 131072)[1]
+    output = cli(
+        "advise", "runs/study", "--texts", "hin_Deva", "--context-length", 131072, "--no-packed"
+    )[1]
     assert "costed one by one" in output and "Texts weigh by their sizes" in output
-    notes = json.loads(cli("advise", "runs/study", "--context-length", 2, "--json")[1])["notes"]
-    assert len(notes) == 1  # every document fills that context
+    notes = json.loads(cli("advise", "runs/study", "--json")[1])["notes"]
+    assert len(notes) == 1  # packed documents fill the context
 
 
 def test_superbpe_within_a_memory_limit(cli, study):

@@ -2,9 +2,12 @@ import random
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +15,7 @@ from hypothesis import strategies as st
 import bpetools
 from bpetools import BpeToolsError, Corpus, limits
 from bpetools.corpus import adding, tally
-from bpetools.corpus.sampling import sample_documents, sample_words
+from bpetools.corpus.sampling import Documents, sample_documents, sample_words
 from bpetools.corpus.words import sorting
 from bpetools.study.inputs import counting, sources
 from bpetools.text import batch, batches
@@ -130,7 +133,7 @@ LINES = [f"line {number} ".encode() + b"x" * (number % 50) for number in range(2
 
 def sample(size, seed):
     drawn = Counter()
-    for part in sample_documents(lambda: batches(LINES), size, [seed]):
+    for part in sample_documents(lambda: map(Documents, batches(LINES)), size, [seed]):
         drawn.update(dict(zip(part.documents(), part.weights.tolist(), strict=True)))
     return drawn
 
@@ -160,7 +163,7 @@ def test_samples_of_one_seed_are_nested(text):
 
     def of_documents(size):
         found = Counter()
-        for one in sample_documents(lambda: batches(lines), size, [3]):
+        for one in sample_documents(lambda: map(Documents, batches(lines)), size, [3]):
             for document, weight in zip(one.documents(), one.weights.tolist(), strict=True):
                 found[document] += weight
         return found
@@ -194,3 +197,15 @@ def test_a_sum_by_hash_is_exact_even_where_hashes_collide(tables, bits):
 def test_keys_are_sorted_as_argsort_does(keys, shift):
     keys = np.array(keys, np.int64) >> shift
     assert sorting(keys).tolist() == keys.argsort(kind="stable").tolist()
+
+
+@pytest.mark.parametrize("limit", [[], ["--memory-limit", "100MB"]])
+def test_rows_of_one_word_in_joined_counts_are_added_up(cli, limit):
+    Path("a.txt").write_text("the cat\n" * 5)
+    bpetools.count("a.txt", "a.parquet", document="line")
+    pq.write_table(pa.concat_tables([pq.read_table("a.parquet")] * 2), "both.parquet")
+    assert cli("count", "both.parquet", "--min-count", 8, "--out", "sum.parquet", *limit)[0] == 0
+    rows = pq.read_table("sum.parquet").to_pylist()
+    assert {row["word"]: row["count"] for row in rows} == {b"the": 10, b" cat": 10}
+    command = "train", "both.parquet", "--min-count", 8, "--num-merges", 5, "--out", "m.json"
+    assert cli(*command, *limit)[0] == 0 and bpetools.load("m.json").counts.tolist() == [10] * 5

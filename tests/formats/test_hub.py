@@ -62,8 +62,12 @@ def test_a_cached_repository_offline_and_a_forbidden_one(web, tmp_path):
         command = [sys.executable, "-m", "bpetools", "encode", name, "--text", "a"]
         return subprocess.run(command, env=env, capture_output=True, text=True)
 
+    assert "does not show whether there is a tokenizer.json" in encode("hf:org/name", 1).stderr
+    (absent := cached / ".no_exist" / commit).mkdir(parents=True)
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        (absent / name).touch()
     done = encode("hf:org/name", 1)
-    assert (done.stdout, "only the files in its cache" in done.stderr) == ("97\n", True)
+    assert (done.stdout, done.stderr) == ("97\n", "")
     web.absent = 403
     assert "forbidden" in encode("hf:org/other", 0).stderr
 

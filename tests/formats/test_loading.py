@@ -9,7 +9,7 @@ from pathlib import Path
 import fsspec
 import pytest
 
-from bpetools import BpeToolsError, BpeToolsWarning, load, load_any
+from bpetools import BpeToolsError, load, load_any
 from tests.formats.peers import BYTE_NAMES, added, hf_file, our_ids, segments, trained
 
 FILES = {
@@ -158,7 +158,7 @@ def test_half_of_a_gpt2_pair(tmp_path):
     saved(tmp_path, "gpt2")
     lines = (tmp_path / "merges.txt").read_text("utf-8").split("\n")
     (tmp_path / "merges.txt").write_text("\n".join(lines[:-5]), "utf-8")
-    with pytest.warns(BpeToolsWarning, match="no merge makes 4 .* cut short"):
+    with pytest.raises(BpeToolsError, match=r"no merge makes 4 .* cut short"):
         load(tmp_path)
     (tmp_path / "merges.txt").write_text("")
     assert "merges.txt: the file is empty" in refusal(tmp_path)

@@ -14,6 +14,7 @@ import tokenizers
 import bpetools
 from bpetools import BpeToolsError, Corpus, ForeignTokenizer, Tokenizer, metrics
 from bpetools.pretokenize.patterns import PATTERNS
+from bpetools.text import batch
 from tests.formats.peers import TEXTS, hf_ids, our_ids, trained
 from tests.samples import awkward_texts, multilingual, real_lines, sentences, write_study
 
@@ -96,6 +97,15 @@ def test_a_long_text_has_one_prefix_however_it_is_cut(usual, monkeypatch, tmp_pa
     bpetools.count(tmp_path / "text.txt", tmp_path / "counts.parquet", like=ours)
     counted = Corpus.from_files(tmp_path / "counts.parquet", like=ours)
     assert ours.count_tokens(counted).sum() == len(peer.encode(text))
+
+
+@pytest.mark.parametrize("unit", ["the </s>", "</s> the", "a </s> b ", "a  <s></s>  b"])
+def test_no_space_beside_a_special_token_is_lost_where_a_text_is_cut(unit, monkeypatch, tmp_path):
+    tokenizer, text = both(model_bytes(), tmp_path)[0], unit * 900
+    expected = tokenizer.encode(text, allow_special=True).tolist()
+    for size in (300, 301, 302, 303):
+        monkeypatch.setattr(batch, "BATCH_BYTES", size)
+        assert tokenizer.encode_batch([text], allow_special=True).ids.tolist() == expected
 
 
 def test_special_tokens_offsets_and_streams(usual):

@@ -6,15 +6,7 @@ import random
 import pytest
 import tokenizers
 
-from bpetools import (
-    BpeToolsError,
-    BpeToolsWarning,
-    Corpus,
-    ForeignTokenizer,
-    convert,
-    load,
-    metrics,
-)
+from bpetools import BpeToolsError, Corpus, ForeignTokenizer, convert, load, metrics
 from bpetools.formats.spelling import BYTE_NAMES
 from tests.formats.peers import TEXTS, added, hf_file, hf_ids, our_ids, tiktoken_ids, trained
 from tests.samples import sentences
@@ -67,7 +59,7 @@ def test_a_pair_whose_pattern_is_not_gpt2s(tmp_path):
     )
     peer.train_from_iterator(["over the hill", "under the hill"] * 3, trainer)
     peer.model.save(str(tmp_path))
-    with pytest.warns(BpeToolsWarning, match="GPT-2's pattern is assumed"):
+    with pytest.raises(BpeToolsError, match=r"hold no pattern.* give pretokenizer"):
         load(tmp_path / "vocab.json")
     peer.save(str(tmp_path / "tokenizer.json"))
     for name in ("vocab.json", "merges.txt"):
@@ -79,8 +71,8 @@ def test_a_pair_whose_pattern_is_not_gpt2s(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*its tokenizer.json", "error:.*is assumed")
 def test_another_tokenizers_file_beside_a_pair_does_not_decide(tmp_path):
-    trained("cl100k").save(tmp_path / "tokenizer.json", "hf")
     trained().save(tmp_path, "gpt2")
+    trained("cl100k").save(tmp_path / "tokenizer.json", "hf")
     assert load(tmp_path / "vocab.json") == trained()
 
 

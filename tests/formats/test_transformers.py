@@ -122,11 +122,11 @@ def test_older_folders_and_several_templates_are_read(tmp_path):
     assert peer.encode("<X>") == bpetools.load(tmp_path).encode("<X>", True).tolist() == [500]
 
 
-def test_damaged_settings_cost_only_themselves(tmp_path):
-    (ours := with_specials("<E>")).save(tmp_path, "transformers")
+def test_damaged_settings_are_refused(tmp_path):
+    with_specials("<E>").save(tmp_path, "transformers")
     (tmp_path / "tokenizer_config.json").write_text("{")
-    with pytest.warns(BpeToolsWarning, match="chat template, are not kept"):
-        assert bpetools.load(tmp_path) == ours
+    with pytest.raises(BpeToolsError, match=r"tokenizer_config\.json: .* not valid JSON"):
+        bpetools.load(tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "llama"])

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections import Counter
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bpetools import BpeToolsError, Corpus, metrics, train
-from bpetools.metrics import numbers, premiums
+from bpetools.metrics import numbers, premiums, ranking
 from bpetools.metrics.cost import Transformer
 from bpetools.metrics.differences import Units, difference_table
 from bpetools.metrics.evaluation import Text
@@ -162,11 +163,11 @@ def test_inflation_and_fairness(tokenizer):
     assert row["total_tokens"] == sum(tokens.values())
 
 
-def test_under_bytes_alone_the_cause_is_the_script():
+def test_a_scripts_bytes_are_no_cause_as_merges_can_undo_them():
     bare = train(Corpus.from_texts([]), 256)
     assert metrics.inflation(bare, PARALLEL)["cause"].to_pylist() == [
         "none",
-        *["its script's bytes"] * 3,
+        *["too few merges"] * 3,
     ]
 
 
@@ -174,7 +175,7 @@ def test_a_wordier_translation_is_not_blamed_on_its_script():
     rows = metrics.inflation(
         train(Corpus.from_texts([]), 256), {"en": ["Log in"], "fr": ["Se connecter à"]}
     )
-    assert rows["cause"][1].as_py() == "more bytes of longer text"
+    assert rows["cause"][1].as_py() == "too few merges"
 
 
 @given(st.lists(st.integers(1, 10**6), min_size=1, max_size=9))
@@ -195,7 +196,7 @@ def test_a_difference_is_paired(tokenizer):
     assert set(metrics.difference(tokenizer, tokenizer, PARALLEL)["high"].to_pylist()) == {0}
 
 
-def test_intervals_cover_the_truth_only_when_articles_are_resampled():
+def test_intervals_cover_the_truth_whether_or_not_articles_are_known():
     """Simulated articles differ in how much longer their translations are."""
     bare, draw = train(Corpus.from_texts([], pretokenizer="none"), 256), np.random.default_rng(0)
     articles, covered = np.repeat(np.arange(80), 6), Counter()
@@ -205,7 +206,7 @@ def test_intervals_cover_the_truth_only_when_articles_are_resampled():
         for name, premium in (("xx", 2), ("yy", 3)):
             lengths[name] = draw.poisson(english * premium * draw.gamma(25, 1 / 25, 80)[articles])
         parallel = {name: [b"a" * count for count in counts] for name, counts in lengths.items()}
-        for kind, units in (("articles", articles), ("lines", None)):
+        for kind, units in {"articles": articles, "blocks": None, "lines": range(480)}.items():
             row = metrics.inflation(
                 bare, parallel, articles=units, resamples=400, seed=trial
             ).to_pylist()[1]
@@ -214,7 +215,7 @@ def test_intervals_cover_the_truth_only_when_articles_are_resampled():
         covered["gini"] += row["gini_low"] <= gini([1, 2, 3]) <= row["gini_high"]
     assert 180 <= covered["articles"] <= 198
     assert 180 <= covered["gini"] <= 198
-    assert covered["lines"] < 160
+    assert 176 <= covered["blocks"] <= 198 and covered["lines"] < 160
 
 
 def test_the_interval_of_a_difference_covers_the_truth():
@@ -327,7 +328,8 @@ def test_grouping_from_the_right_has_perfect_boundaries():
 
 
 def test_the_cost_of_a_vocabulary():
-    model = Transformer(width=4096, parameters=12 * 32 * 4096**2, context_length=100)
+    model = Transformer(width=4096, parameters=12 * 32 * 4096**2, context_length=100, packed=False)
+    assert replace(model, packed=True).attention_flops(50, 50) == 6 * 32 * 4096 * 100 * 50
     assert model.embedding_parameters(128_000) == 1_048_576_000
     assert Transformer(4096, 1, tied=True).embedding_parameters(128_000) == 524_288_000
     assert model.matrix_flops(1000, 7) == 6 * (model.parameters + 1000 * 4096) * 7
@@ -336,7 +338,7 @@ def test_the_cost_of_a_vocabulary():
 
 
 def test_the_frontier():
-    assert premiums.frontier([(1, 5), (2, 3), (2, 4), (3, 3), (2, 3)]) == [
+    assert ranking.frontier([(1, 5), (2, 3), (2, 4), (3, 3), (2, 3)]) == [
         True,
         True,
         False,

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bpetools
-from bpetools import BpeToolsError, BpeToolsWarning, Corpus, infer_mix, train
+from bpetools import BpeToolsError, BpeToolsWarning, Corpus, Tokenizer, infer_mix, train
 from bpetools.kernels.merging import ID_BITS, NO_RANK
 from bpetools.metrics import replaying
 from tests import naive
@@ -224,3 +224,23 @@ def test_cl100k_is_about_half_code(shared):
     sources = {n: Corpus.from_files(shared / "data/train" / n, pretokenizer="cl100k") for n in REAL}
     with pytest.warns(BpeToolsWarning, match="poorly"):
         assert 0.45 < shares_of(infer_mix(cl100k, sources, parts=1))["code_python"] < 0.6
+
+
+def test_an_adapted_tokenizer_shows_the_mix_of_its_base_or_is_refused():
+    texts = {name: sentences(name, 300) for name in ("eng_Latn", "rus_Cyrl")}
+    sources = {name: Corpus.from_texts(lines) for name, lines in texts.items()}
+    mix, english = Corpus.mix(sources), sources["eng_Latn"]
+    plain = bpetools.train(mix, 356)
+    twice = bpetools.extend(bpetools.extend(plain, english, add=50), english, add=9)
+    expected = bpetools.infer_mix(plain, sources, parts=1)
+    assert bpetools.infer_mix(Tokenizer.from_json(twice.to_json()), sources, parts=1) == expected
+    parity = bpetools.train(mix, 356, algorithm="parity", development=texts)
+    unrecorded = json.loads(twice.to_json())
+    del unrecorded["training"]["base"]
+    for tokenizer, cause in [
+        (bpetools.extend(parity, english, add=1), "parity trained this one"),
+        (bpetools.prune(plain, english, 330), "was pruned"),
+        (Tokenizer.from_json(json.dumps(unrecorded)), "does not record"),
+    ]:
+        with pytest.raises(BpeToolsError, match=cause):
+            bpetools.infer_mix(tokenizer, sources)

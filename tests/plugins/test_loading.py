@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bpetools
-from bpetools import BpeToolsWarning, Corpus, Results
+from bpetools import BpeToolsError, BpeToolsWarning, Corpus, Results
 from bpetools.plugins import components
 from bpetools.plugins.origins import load_file
 from tests.samples import tables_of
@@ -163,16 +163,42 @@ def test_code_with_no_file_is_not_cached(work_done):
     assert work_done == ["_file_of"]
 
 
-def test_what_was_saved_with_an_edited_pretokenizer_warns():
+def test_what_was_saved_with_an_edited_pretokenizer_is_refused_if_it_splits_otherwise():
     load_file("ideas.py")
     corpus = Corpus.from_texts(["abab"], pretokenizer="halves")
     corpus.save("counts.parquet")
     bpetools.train(corpus, 257).save("model.json")
-    edit("ideas.py", "// 2", "// 3")
+    stored = (Corpus.from_files, "counts.parquet"), (bpetools.load, "model.json")
+    edit("ideas.py", "// 2", "// (2)")
     load_file("ideas.py")
-    for open_it, path in ((Corpus.from_files, "counts.parquet"), (bpetools.load, "model.json")):
+    for open_it, path in stored:
         with pytest.warns(BpeToolsWarning, match='"halves" has been edited'):
             open_it(path)
+    edit("ideas.py", "// (2)", "// 3")
+    load_file("ideas.py")
+    for open_it, path in stored:
+        with pytest.raises(BpeToolsError, match="now splits text differently"):
+            open_it(path)
+
+
+@pytest.mark.parametrize("edited, status", [("N = 4  # a note\n", 0), ("N = 1  # shorter\n", 2)])
+def test_an_edit_to_a_module_that_a_pretokenizer_imports_is_noticed(edited, status):
+    Path("cut.py").write_text(
+        "import bpetools, widths\n@bpetools.register_pretokenizer('cut')\ndef cut(text):\n"
+        "    return [text[at : at + widths.N] for at in range(0, len(text), widths.N)]\n"
+    )
+    Path("widths.py").write_text("N = 4\n")
+    Path("a.txt").write_text("abcd" * 20)
+
+    def run(command):
+        command = [sys.executable, "-m", "bpetools", *command.split(), "--plugin", "cut.py"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert run("train a.txt --pretokenizer cut --num-merges 3 --out model.json").returncode == 0
+    Path("widths.py").write_text(edited)
+    done = run("encode model.json --text abcd")
+    assert (done.returncode, done.stdout) == (status, "" if status else "258\n")
+    assert ("splits text differently" if status else "the module widths") in done.stderr
 
 
 def test_new_processes_are_sent_the_plugins():

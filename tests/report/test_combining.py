@@ -121,7 +121,7 @@ def test_what_cannot_be_compared_or_written_is_refused(study, copy, again, tmp_p
         ([study, study.folder], {"out": out}, "is given twice"),
         ([study, copy], {}, "needs a folder of its own: give --out"),
         ([study, copy], {"out": copy}, "holds a study"),
-        (study, {"out": tmp_path / "paper"}, "length.tex is not as a report left it"),
+        (study, {"out": tmp_path / "paper"}, "length.tex already exists"),
         (study, {"out": copy / "config.toml"}, "this is a file"),
         (study, {"out": out, "show": "_unknowin"}, 'did you mean "_unknowing"'),
         (study, {"out": out, "baseline": "nobody"}, 'unknown tokenizer or run "nobody"'),

@@ -19,17 +19,18 @@ def found_in(results):
 
 
 def test_a_lead_has_its_paired_interval_and_the_baseline_beside_it(wide):
-    rows = sorted(stored(wide, "fairness", vocab_size=600), key=lambda row: row["total_tokens"])
-    best, other = (row["tokenizer"] for row in sorted(rows, key=lambda row: row["gini"]))
-    paragraph = found_in(wide)["Fairest"][1]
+    rows = sorted(stored(wide, "fairness", vocab_size=600), key=lambda row: row["source_tokens"])
+    best, other = (row["tokenizer"] for row in sorted(rows, key=lambda row: row["gini_sources"]))
+    paragraph, over_all = found_in(wide)["Fairest"]
+    assert "No tokenizer is called fairest" in over_all and best not in over_all
     for name in (other, "theirs"):
-        gap = wide.difference(name, best).to_pylist()[0]
+        gap = wide.difference(name, best).to_pylist()[1]
         ends = sorted(np.sign(gap["difference"]) * gap[end] for end in ("low", "high"))
         assert ends in [
             figures_in(part.split(")")[0]) for part in paragraph.split("95% interval")[1:]
         ]
     (theirs,) = stored(wide, "fairness", tokenizer="theirs")
-    assert f"The baseline, theirs, has {theirs['gini']:.3f}" in paragraph
+    assert f"The baseline, theirs, has {theirs['gini_sources']:.3f}" in paragraph
     assert (
         f"{rows[0]['tokenizer']} leads among the trained runs" in found_in(wide)["Fewest tokens"][0]
     )
@@ -37,7 +38,7 @@ def test_a_lead_has_its_paired_interval_and_the_baseline_beside_it(wide):
 
 def test_equal_runs_are_level(copy):
     enlarge(results := bpetools.Results(copy), runs=9, languages=5)
-    for paragraph in (*found_in(results)["Fairest"], *found_in(results)["Fewest tokens"]):
+    for paragraph in (found_in(results)["Fairest"][0], *found_in(results)["Fewest tokens"]):
         assert (
             "m0-600, m1-600, m2-600 and 6 more are level" in paragraph and "leads" not in paragraph
         )

@@ -31,7 +31,7 @@ CSV_COLUMNS = {
     "embedding_parameters_at_width_2048,baseline,lossy",
     "length": "tokenizer,text,kind,bytes,tokens,bytes_per_token,fertility,lossy",
     "inflation": "tokenizer,language,language_name,premium,premium_low,premium_high,floor,"
-    "cause,lossy",
+    "cause,lossy,suspect",
     "fairness": "tokenizer,gini,gini_low,gini_high,total_tokens,gini_sources,source_tokens,"
     "worst_premium,worst_language,frontier_sources,frontier,lossy",
     "premiums": "language,language_name,natural-budget=6kB-600,natural-budget=30kB-600,theirs",

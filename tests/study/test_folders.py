@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import bpetools
@@ -73,3 +74,16 @@ def test_an_edit_to_any_code_that_computes_changes_the_caches_key(tmp_path, monk
     before = cache._code.__wrapped__()
     path.write_text("second")
     assert cache._code.__wrapped__() != before
+
+
+def test_results_that_resampled_single_lines_keep_their_figures(tmp_path):
+    """They have a garbled language in their Gini, which new results would leave out."""
+    results = Results(shutil.copytree(FIRST.with_name("version1-lines"), tmp_path / "stored"))
+    for name in results.names:
+        stored = pq.read_table(results.folder / f"{name}.parquet")
+        assert results.table(name).select(stored.column_names).to_pylist() == stored.to_pylist()
+    expected = json.loads((results.folder / "expected.json").read_text())["difference"]
+    ours = results.difference("natural-300", "natural-260").to_pylist()
+    # A Gini over one source was 0. It is still so in the stored table, but is not computed again.
+    assert ours == [pytest.approx(row) for row in expected if row["measure"] != "gini_sources"]
+    assert bpetools.report.write_report(results).is_file()

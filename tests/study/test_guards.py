@@ -15,7 +15,7 @@ import pytest
 import bpetools
 from bpetools import BpeToolsError, BpeToolsWarning, Corpus, train
 from bpetools import text as reading
-from bpetools.study.guards import mislabelled
+from bpetools.screening import signs
 from bpetools.study.inputs import counting, sources
 from bpetools.text import read_parallel
 from bpetools.text.readers import sharding
@@ -86,7 +86,7 @@ def test_lines_that_are_padded_or_missing(config):
     rewrite("rus_Cyrl", lambda line: line + " ")
     rewrite("ell_Grek", lambda line: line * (line != PARALLEL["ell_Grek"][5]))
     results = run(config)
-    assert "most lines of rus_Cyrl start or end in whitespace" in said(results, "padded lines")[0]
+    assert "most lines of rus_Cyrl start or end in spaces" in said(results, "padded lines")[0]
     assert "ell_Grek lacks the most" in said(results, "lines dropped")[0]
 
 
@@ -94,11 +94,9 @@ def test_the_real_sets_have_two_mislabelled_languages(shared):
     found = []
     for name in ("ntrex", "udhr"):
         lines = read_parallel(shared / "data/parallel" / name).lines
-        samples = {language: mislabelled.sample_of(some) for language, some in lines.items()}
-        found += [
-            (name, n) for n, sample in samples.items() if any(mislabelled.signs_in(n, sample))
-        ]
-        assert mislabelled.copied_lines(lines, "eng_Latn") == {}
+        samples = {language: signs.sample_of(some) for language, some in lines.items()}
+        found += [(name, n) for n, sample in samples.items() if any(signs.signs_in(n, sample))]
+        assert signs.copied_lines(lines, "eng_Latn") == {}
     assert found == [("ntrex", "mya_Mymr"), ("ntrex", "srp_Cyrl")]
 
 
@@ -112,8 +110,12 @@ def test_zawgyi_is_not_blamed_on_its_normal_form_and_is_seen_in_parity(shared, t
         "evaluate": {"parallel": tmp_path / "*.gz"},
     }
     results = bpetools.run(config, tmp_path / "out", report=False)
+    assert results.table("warnings")["kind"].to_pylist() == ["encoding"]
+    merges = results.table("parity_merges").to_pylist()[-1]
+    assert (merges["source"], merges["balanced"]) == ("mya_Mymr", False)
+    trust = {"evaluate.trust": "mya_Mymr"}
+    results = bpetools.run(config, tmp_path / "trusted", overrides=trust, report=False)
     assert results.table("warnings")["kind"].to_pylist() == ["encoding", "parity"]
-    assert "pairs of letters are not in its source" in results.warnings[0]
     assert "mya_Mymr took" in results.warnings[1]
 
 
@@ -132,8 +134,8 @@ def test_sources_under_other_names_of_their_languages(config):
 
 
 def test_a_source_that_is_not_matched(config):
-    results = run(config, sources={"eng_wiki": "text/eng_Latn.txt", "ru": "text/rus_Cyrl.txt"})
-    assert "eng_wiki is not taken for eng_Latn" in said(results, "unmatched source")[0]
+    with pytest.raises(BpeToolsError, match="eng_wiki: is this text in eng_Latn"):
+        run(config, sources={"eng_wiki": "text/eng_Latn.txt", "ru": "text/rus_Cyrl.txt"})
     results = run(config, sources={"wiki": "text/eng_Latn.txt"})
     assert (set(results.table("inflation")["training_share"].to_pylist()), results.warnings) == (
         {None},
@@ -170,7 +172,7 @@ def test_a_development_set_that_shares_some_lines(config):
         lines = PARALLEL[name][:9] + sentences(name, 9, 77)
         (config.parent / f"dev/{code}").write_text("\n".join(lines), "utf-8")
     results = run(config, sweep__algorithm="parity", evaluate__development="dev")
-    assert "are also development lines" in said(results, "development lines")[0]
+    assert "9 of its 18 lines are also scored" in said(results, "development lines")[0]
 
 
 def test_a_budget_that_repeats_sources(config, cli):
@@ -284,11 +286,10 @@ def test_warnings_come_back_from_shards_workers_and_the_cache(config, monkeypatc
 
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         assert raised("a.jsonl", pool) == [
-            '"review" was taken for the',
             "invalid bytes were skipped",
         ]
     monkeypatch.setattr(counting, "count_to_tally", None)
-    assert raised("moved.jsonl") == ['"review" was taken for the', "invalid bytes were skipped"]
+    assert raised("moved.jsonl") == ["invalid bytes were skipped"]
 
 
 def test_a_source_edited_during_a_count_with_its_size_and_time_kept(config, monkeypatch):

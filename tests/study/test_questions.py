@@ -201,7 +201,7 @@ def test_other_texts_have_units_whichever_size_they_follow_from(study, monkeypat
         (row,) = rows(results, "text_units", tokenizer=name, text="code")
         starts = np.cumsum([0, *(len(line.encode()) for line in lines)])
         firsts = starts.searchsorted(np.cumsum([0, *row["bytes"][:-1]]))
-        assert (row["tokens"], len(firsts) > 90) == (
+        assert (row["tokens"], len(firsts) == 30) == (
             np.add.reduceat(by_line, firsts).tolist(),
             True,
         )
@@ -257,7 +257,7 @@ def test_diff(cli, study):
         "second",
     ]
     assert lines["ell_Grek"][-3] == "level"
-    assert "foreign loses some input" in cli("diff", results.folder, "foreign", "theirs")[1]
+    assert "foreign loses input of" in cli("diff", results.folder, "foreign", "theirs")[1]
     status, _, messages = cli("diff", results.folder, "uniform-70", "theirs")
     assert (status, "did you mean" in messages) == (2, True)
 

@@ -79,5 +79,5 @@ def test_the_constraints_are_axes(tmp_path):
         for n in (0, 2)
     ]
     assert shares[0] < shares[1] == 1
-    with pytest.raises(BpeToolsError, match=r"reserve_numbers=2: .*numbers need 356"):
+    with pytest.raises(BpeToolsError, match=r"reserve_numbers=2: .*takes 100 merges"):
         run(config, **axes)

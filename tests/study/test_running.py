@@ -107,7 +107,7 @@ def test_tables_are_tidy_and_versioned(study):
     assert manifest["inputs"][0]["sha256"].keys() == {str(config.parent / "text/eng_Latn.txt")}
     assert {"numba", "bpetools"} <= manifest["versions"].keys()
     assert results.warnings == []
-    assert "Lowest Gini" in results._repr_html_()
+    assert "uniform-700: a Gini of" in results._repr_html_()
 
 
 def test_the_saved_config_gives_the_same_tables_on_other_threads(study, tmp_path):
@@ -305,6 +305,7 @@ def test_guards(config):
     results = run(
         config,
         sources__tiny="tiny.jsonl",
+        evaluate__unicode_form="keep",
         mixes__mostly_english=None,
         sweep={"vocab_size": 9000, "min_count": 2},
     )
@@ -391,8 +392,8 @@ def test_newer_or_damaged_results_get_a_clear_error(study, tmp_path):
     ]:
         with pytest.raises(BpeToolsError, match=message):
             Results(folder).table(name)
-    (folder / "manifest.json").write_text(json.dumps(study[1].manifest | {"version": 2}))
-    with pytest.raises(BpeToolsError, match="format version 2, which is newer"):
+    (folder / "manifest.json").write_text(json.dumps(study[1].manifest | {"version": 3}))
+    with pytest.raises(BpeToolsError, match="format version 3, which is newer"):
         Results(folder)
 
 
@@ -405,6 +406,7 @@ def test_advice(study):
         layers=2,
         context_length=512,
         texts=["rus_Cyrl"],
+        packed=False,
     )
     tokenizer = results.tokenizer("uniform-700")
 

@@ -3,13 +3,12 @@ import pytest
 from bpetools.metrics.premiums import choose_reference
 from bpetools.text import languages
 from bpetools.text.languages import (
+    doubtful_sources,
     find_language,
     has_spaces,
     language_name,
     language_of,
     match_sources,
-    near_misses,
-    one_source_each,
 )
 
 FLORES = [f"{code}_{script}" for code, script in map(str.split, (
@@ -66,10 +65,9 @@ def test_spaces_and_display_names():
 def test_several_sources_in_one_language():
     sources = ["hi", "hin_Deva", "eng_wiki", "code"]
     assert match_sources(sources, FLORES) == {"hi": "hin_Deva", "hin_Deva": "hin_Deva"}
-    assert one_source_each(sources, FLORES) == {"hin_Deva": "hin_Deva"}
-    assert near_misses(sources, FLORES) == {"eng_wiki": "eng_Latn"}
-    assert near_misses(["zh", "hin_Latn"], ["zho_Hant", "hin_Deva"]) == {"zh": "zho_Hant"}
+    assert doubtful_sources(sources, FLORES) == {"eng_wiki": "eng_Latn"}
+    assert doubtful_sources(["zh", "hin_Latn"], ["zho_Hant", "hin_Deva"]) == {"zh": "zho_Hant"}
     hinting = ["hi_wiki", "wiki-hi", "cc100.hin_Deva"]
     others = ["my_corpus", "wiki_hin_Latn", "python_code"]
-    found = near_misses(hinting + others, ["hin_Deva", "mya_Mymr"])
+    found = doubtful_sources(hinting + others, ["hin_Deva", "mya_Mymr"])
     assert found == dict.fromkeys(hinting, "hin_Deva")

@@ -82,11 +82,16 @@ def test_paths_through_lists_and_nulls_agree_in_every_format(save, rows):
         assert sum(batch.skipped for batch in batches) == found.count(None)
 
 
-def test_a_column_chosen_by_elimination_is_announced(documents):
-    records = [{"source": "forum", "translation": {"en": "Good day"}}]
-    for name, content in in_each_format(records):
-        with pytest.warns(BpeToolsWarning, match=r'"source" was taken .* "translation\.en"'):
-            assert documents(name, content) == [b"forum"]
+def test_a_column_is_chosen_by_elimination_only_if_no_other_could_be_the_text(documents):
+    for record, offered in [
+        ({"repo_path": "a/b.py", "translation": {"en": "Good day"}}, '"translation.en"'),
+        ({"author": "someone", "comment": "Good day"}, '"comment"'),
+    ]:
+        for name, content in in_each_format([record]):
+            with pytest.raises(BpeToolsError, match=f"Set column to one of: .*{offered}"):
+                documents(name, content)
+    for name, content in in_each_format([{"id": "a1", "review": "Good", "meta": {"url": "u"}}]):
+        assert documents(name, content) == [b"Good"]
     assert documents("a.jsonl", '{"review": "the only field"}') == [b"the only field"]
 
 
@@ -118,8 +123,9 @@ def test_a_table_with_no_header_names_the_settings(documents, options, message):
 
 
 def test_the_header_setting(documents):
-    with pytest.warns(BpeToolsWarning, match="first row, which has numbers, is read as the header"):
-        assert documents("a.csv", "0,1\n5,a b\n", column="1") == [b"a b"]
+    with pytest.raises(BpeToolsError, match=r"is the first row .* a header\? If so, set header"):
+        documents("a.csv", "0,1\n5,a b\n", column="1")
+    assert documents("a.csv", "2024,note\n5,a b\n", column="note") == [b"a b"]
     assert documents("a.csv", "0,1\n5,a b\n", column="1", header=True) == [b"a b"]
     assert documents("a.csv", "id,text\n5,a b\n", column=2) == [b"a b"]
     assert documents("a.csv", "text\ntext\n", header=False) == [b"text"] * 2
@@ -129,7 +135,7 @@ def test_the_header_setting(documents):
 
 def test_leipzig(documents, save):
     sentences = "1\tEin Satz.\n2\tNoch einer, bitte.\n"
-    with pytest.warns(BpeToolsWarning, match="looks like a table: set header = false"):
+    with pytest.raises(BpeToolsError, match="looks like a table: set header = false"):
         documents("deu_news_2024_10K-sentences.txt", sentences)
     found = documents("deu_news_2024_10K-sentences.txt", sentences, header=False, column=2)
     assert found == [b"Ein Satz.", b"Noch einer, bitte."]
@@ -167,14 +173,15 @@ def test_a_translation_memory_is_refused(documents, encoding):
         ("Go.\tVa !\nHi.\tSalut !\nRun!\tCours !\n".encode("utf-16"), "a table"),
     ],
 )
-def test_other_things_under_a_plain_name_are_announced(documents, content, likeness):
-    with pytest.warns(BpeToolsWarning, match=f"read as plain text, but it looks like .*{likeness}"):
-        guessed = documents("a.txt", content)
-    assert documents("a.txt", content, format="text") == guessed
+def test_other_things_under_a_plain_name_need_a_format(documents, content, likeness):
+    with pytest.raises(BpeToolsError, match=f'looks like .*{likeness}.* set format = "text"'):
+        documents("a.txt", content)
+    written = content if isinstance(content, str) else content.decode("utf-16")
+    assert documents("a.txt", content, format="text") == [written.replace("\r", "").encode()]
 
 
 def test_a_column_is_not_ignored_in_silence(documents):
-    with pytest.warns(BpeToolsWarning, match="has no columns"):
+    with pytest.raises(BpeToolsError, match=r"column is set, but .* plain text"):
         documents("a.txt", "Some prose.\n", column="text")
 
 
@@ -213,14 +220,16 @@ def test_a_datasets_folder(write_tree):
     root, passed_over = write_tree(files | {"dataset_dict.json": "{}"}), []
     assert resolve_corpus(root / "train", None, passed_over) == [str(root / "train" / names[0])]
     assert passed_over == [str(root / "train" / name) for name in names[1:]]
-    with pytest.warns(BpeToolsWarning, match="its splits test, train are all read"):
-        assert Corpus.from_files(root).weights.tolist() == [2, 2]
+    with pytest.raises(BpeToolsError, match="the splits test, train: set path"):
+        Corpus.from_files(root)
+    assert Corpus.from_files([root / "train", root / "test"]).weights.tolist() == [2, 2]
 
 
 def test_a_file_beside_its_own_copy(write_tree):
     root = write_tree({"a.txt": "x", "a.txt.xz": lzma.compress(b"x"), "b.c": "x", "b.h": "x"})
-    with pytest.warns(BpeToolsWarning, match=r"a\.txt: the same name is read again"):
-        assert len(resolve_corpus(root)) == 4
+    with pytest.raises(BpeToolsError, match=r"a\.txt and a\.txt\.xz .* set path"):
+        resolve_corpus(root)
+    assert len(resolve_corpus([root / "*.txt", root / "*.xz", root / "b.*"])) == 4
 
 
 def test_many_files_with_one_fault_give_one_warning(write_tree):

@@ -128,10 +128,10 @@ def test_pairs_with_no_header(save):
 
 def test_a_lone_cr(write_tree):
     root = write_tree({"n.en": "a\rb\nc\n", "n.de": "A\nB\rC\n"})
-    with pytest.warns(BpeToolsWarning, match='has a lone CR.* newlines = "keep"'):
-        read_parallel(root)
-    kept = read_parallel(root, ReadOptions(newlines="keep"))
-    assert kept.lines == {"de": [b"A", b"B\rC"], "en": [b"a\rb", b"c"]}
+    for options in (ReadOptions(), ReadOptions(newlines="keep")):
+        assert read_parallel(root, options).lines == {"de": [b"A", b"B\rC"], "en": [b"a\rb", b"c"]}
+    write_tree({"n.en": "a\rb\r\n", "n.de": "A\r\r\nB\r\r\n"})  # converted once too often
+    assert read_parallel(root).lines == {"de": [b"A", b"B"], "en": [b"a", b"b"]}
     write_tree({"n.en": "a\rb\r", "n.de": "A\r\nB\r\n"})  # each file keeps to one kind of line end
     assert read_parallel(root).lines == {"de": [b"A", b"B"], "en": [b"a", b"b"]}
 
@@ -156,9 +156,10 @@ def test_an_empty_cell_leaves_every_language(write_tree, ending, english, german
 
 
 def test_an_empty_row_that_only_sets_rows_apart(write_tree):
-    with pytest.warns(BpeToolsWarning, match=r"en\.csv: its empty rows are passed over"):
-        parallel = read_parallel(write_tree({"en.csv": "text\na\n\nb\n", "de.csv": "text\nA\nB\n"}))
+    parallel = read_parallel(write_tree({"en.csv": "text\na\n\nb\n", "de.csv": "text\nA\nB\n"}))
     assert parallel.lines == {"de": [b"A", b"B"], "en": [b"a", b"b"]}
+    with pytest.raises(BpeToolsError, match=r"may be a missing sentence.* id_column"):
+        read_parallel(write_tree({"en.csv": "text\na\n\n\nb\n", "de.csv": "text\n\nB\nC\n"}))
 
 
 @pytest.mark.parametrize("code", ["bak", "sh"])
@@ -170,6 +171,8 @@ def test_a_language_with_the_ending_of_a_stray_file(write_tree, code):
     assert len(read_parallel(root).lines) == 3
 
 
-def test_columns_that_may_be_no_languages_are_announced(save):
-    with pytest.warns(BpeToolsWarning, match='not named as such: "author", "origin"'):
-        read_parallel(save("a.csv", "en,fr,author,origin\na,b,c,d\n"))
+def test_columns_that_may_be_no_languages_must_be_chosen(save):
+    path = save("a.csv", "en,fr,author,origin\na,b,c,d\n")
+    with pytest.raises(BpeToolsError, match=r'"author", "origin" languages. Set languages'):
+        read_parallel(path)
+    assert list(read_parallel(path, choose=lambda _: ["en", "origin"]).lines) == ["en", "origin"]

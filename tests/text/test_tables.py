@@ -182,7 +182,7 @@ def test_errors_say_where_and_why(save, name, content, options, message):
 
 
 def test_json_under_another_name_is_not_silently_text(documents):
-    with pytest.warns(BpeToolsWarning, match='format = "jsonl"'):
+    with pytest.raises(BpeToolsError, match='format = "jsonl"'):
         documents("a.dump", '{"text": "a"}\n')
     assert documents("a.dump", '{"text": "a"}\n', format="jsonl") == [b"a"]
 

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+import bpetools
 from bpetools import BpeToolsError, Corpus, Tokenizer, train
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.model.model import Vocabulary, listed_model, trained_model
@@ -73,3 +76,16 @@ def test_a_notebook_shows_tokens_as_text():
     assert "&lt;" in page
     assert "<b>" not in page
     assert "\x1b" not in page
+
+
+def test_a_model_whose_word_ends_were_edited_is_damaged():
+    """A segmenter that matches tokens would never get past a symbol that is no token."""
+    wordpiece = bpetools.train(Corpus.from_texts(["hug hug"]), 513, algorithm="wordpiece")
+    corpus = Corpus.from_texts(["ab ab"], alphabet="chars", end_of_word="</w>")
+    marked = bpetools.prune(bpetools.train(corpus, 258), corpus, 257).with_segmenter("fewest")
+    for tokenizer, ends_word in ((wordpiece, [256 + 97]), (marked, [])):
+        assert Tokenizer.from_json(tokenizer.to_json()) == tokenizer
+        document = json.loads(tokenizer.to_json())
+        document["vocabulary"]["ends_word"] = ends_word
+        with pytest.raises(BpeToolsError, match="damaged: the tokens that end a word"):
+            Tokenizer.from_json(json.dumps(document))

@@ -25,17 +25,22 @@ SIZES = {"eng_Latn": 60, "rus_Cyrl": 20, "hin_Deva": 2}
         ("parity-window", {"window": 9, "alpha": 1.2}),
     ],
 )
-def test_parity_equals_the_naive_trainer(algorithm, options):
+@pytest.mark.parametrize(
+    "others", [{}, {"code": ["x = f(x)"] * 50, "sums": ["12 + 34 = 46"] * 150}]
+)
+def test_parity_equals_the_naive_trainer(algorithm, options, others):
+    options, others = dict(options), {n: Corpus.from_texts(texts) for n, texts in others.items()}
     sources = {name: Corpus.from_texts(sentences(name, size)) for name, size in SIZES.items()}
     lines = {name: sentences(name, 8, seed=1) for name in SIZES}
-    mix = Corpus.mix(sources | {"code": Corpus.from_texts(["x = f(x)"] * 50)})
+    mix = Corpus.mix(sources | others)
     tokenizer = train(mix, num_merges=160, algorithm=algorithm, development=lines, **options)
     pooled = [
         pair for pair, _ in naive.train(naive.words_of(mix), options.pop("transition", 256) - 256)
     ]
-    training = [naive.words_of(corpus) for corpus in sources.values()]
+    training = [naive.words_of(corpus) for corpus in mix.sources.values()]
     development = [naive.words_of(Corpus.from_texts(texts)) for texts in lines.values()]
-    expected = naive.train_parity(training, development, 160, pooled, **options)
+    shares = [corpus.size / mix.size for corpus in others.values()]
+    expected = naive.train_parity(training, development, 160, pooled, **options, shares=shares)
     assert list(map(tuple, tokenizer.merges.tolist())) == expected
 
 
@@ -97,7 +102,7 @@ def test_parity_reports_its_merges_by_language():
     )
     lines["rus_Cyrl"] = sentences("ell_Grek", 40, seed=1)
     with pytest.warns(BpeToolsWarning, match="rus_Cyrl took 900 of 900 parity merges"):
-        train(mix, 1200, **settings)
+        train(mix, 1200, **settings, trust=["rus_Cyrl"])
 
 
 def test_parity_does_not_see_the_words_that_a_mix_has_dropped():

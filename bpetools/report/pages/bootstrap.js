@@ -46,11 +46,10 @@ const seriesOf = remembered((tokenizer) => {
     return series((row) => reduce(own.map((values) => values[row]), row));
   };
   for (const scope of data.scopes) {
-    const codes = scope.gini === "gini" ? [...totals.keys()] : data.sources;
-    measures.set(scope.gini, over(codes, gini)).set(scope.tokens, over(codes, sum));
+    measures.set(scope.gini, over(scope.languages, gini)).set(scope.tokens, over(scope.languages, sum));
   }
   const worst = (costs, row) => Math.max(...costs) / Math.max(totals.get(data.reference)[row], 1);
-  if (totals.size) measures.set("worst_premium", over([...totals.keys()], worst));
+  if (data.scopes.length) measures.set("worst_premium", over(data.scopes.at(-1).languages, worst));
   return { tokens, measures };
 });
 

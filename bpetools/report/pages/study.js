@@ -21,10 +21,12 @@ const texts = new Map(data.texts.map((text) => [text.name, text]));
 const languageLabel = (code) => labels.get(code) ?? code;
 const textLabel = (name) => texts.get(name)?.label ?? languageLabel(name);
 const textOptions = data.texts.map((text) => [text.name, text.label]);
-const dearest = data.texts.filter((text) => text.language && text.language !== data.reference);
+const dearest = data.texts.filter((text) =>
+  text.language && text.language !== data.reference && !data.suspects.includes(text.language));
 const dearestSource = dearest.find((text) => data.sources.includes(text.language));
-const tokenizerLabel = (name) => name + (tokenizers.get(name)?.lossy ? " (lossy)" : "");
-const runLabel = (run) => run + (runs.get(run).some((one) => one.lossy) ? " (lossy)" : "");
+const withNote = (name, note) => (note ? `${name} (${note})` : name);
+const tokenizerLabel = (name) => withNote(name, tokenizers.get(name)?.lossNote);
+const runLabel = (run) => withNote(run, runs.get(run).find((one) => one.lossNote)?.lossNote);
 
 const onPage = (colour) => (colour === data.colours.ink ? "var(--ink)" : colour);
 const runColours = new Map(data.featured.map(([name, colour]) => [tokenizers.get(name).run, onPage(colour)]));

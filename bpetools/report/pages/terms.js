@@ -44,7 +44,7 @@ function describe(tokenizer) {
   return [
     tokenizer.baseline ? `A baseline with ${size}.` : `${made} on the mix ${tokenizer.mix}, with ${size}.`,
     ...settings,
-    ...(tokenizer.lossy ? ["It is lossy: it drops or replaces some text, which makes it look cheap."] : []),
+    ...(tokenizer.lossNote ? [`It is ${tokenizer.lossNote}: it drops or replaces some text, which makes it look cheap.`] : []),
   ];
 }
 

@@ -30,6 +30,6 @@ def frontier(view: View) -> style.Plot:
     return style.Plot(
         [figure],
         "Gini, with its 95% interval, against total tokens; lower and further left is better. A "
-        "line joins one run's sizes. No tokenizer beats a ringed one on both. Lossy tokenizers "
-        "are never on the frontier.",
+        "line joins one run's sizes. No tokenizer beats a ringed one on both. A tokenizer that is "
+        "lossy on a panel's languages is not on its frontier.",
     )

@@ -56,22 +56,27 @@ def _sheets(
 ) -> Iterator[Sheet]:
     """As many pages as the languages need, evenly filled. `above` is kept free for a legend."""
     untrained = set(order) - set(view.sources) if view.sources else set()
-    margin += 0.2 * bool(untrained)
+    footnotes = ["† not a training source"] if untrained else []
+    if view.suspects:
+        footnotes.append("‡ suspect text, left out of Gini and totals")
+    margin += 0.2 * bool(footnotes)
     fitting = int((style.HEIGHT - margin - above) / row_height)
     columns = 2 if split and len(order) > fitting else 1
     depth = math.ceil(len(order) / columns / math.ceil(len(order) / (fitting * columns)))
     names = view.short_names(order)
     if columns == 1 and len(order) <= _CODED:
         names = {language: view.language_label(language) for language in order}
+    names |= {language: view.languages[language] for language in view.suspects}
     parts = [order[at : at + depth] for at in range(0, len(order), depth)]
     for first in range(0, len(parts), columns):
         own = parts[first : first + columns]
         figure, (grid,) = style.panels(1, len(own), margin + row_height * max(depth, 4))
-        if untrained:
-            figure.supxlabel("† not a training source", x=0.01, ha="left", size=style.SMALLEST)
+        if footnotes:
+            figure.supxlabel("; ".join(footnotes), x=0.01, ha="left", size=style.SMALLEST)
         for axes, part in zip(grid, own, strict=True):
             labels = [
-                "† " * (one in untrained)
+                ("‡ " if one in view.suspects else "")
+                + "† " * (one in untrained)
                 + style.literal(names[one], 1.9 / columns**0.7, style.SMALLEST)
                 for one in part
             ]

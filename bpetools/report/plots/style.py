@@ -100,7 +100,7 @@ def look(view: View, tokenizer: Row) -> Row:
     found |= {"markersize": 4, "linewidth": 1.2, "linestyle": "--" if turn else "-"}
     if tokenizer["baseline"]:
         found |= {"markersize": 6, "linewidth": 0}
-    return found | ({"markerfacecolor": "white"} if tokenizer["lossy"] else {})
+    return found | ({"markerfacecolor": "white"} if view.lossy(tokenizer["tokenizer"]) else {})
 
 
 def looks(view: View) -> dict[str, Row]:
@@ -109,7 +109,7 @@ def looks(view: View) -> dict[str, Row]:
     plain = {"color": palette.GREY, "marker": "o", "markersize": 2.5, "linewidth": 0.6}
     found = {run: dict(plain) for run in view.drawn if run not in featured} | featured
     for run, one in found.items():
-        if any(row["lossy"] for row in view.runs[run]):
+        if any(view.lossy(row["tokenizer"]) for row in view.runs[run]):
             one["markerfacecolor"] = "white"
     return found
 
@@ -122,7 +122,9 @@ def run_keys(view: View) -> Keys:
     """The legend of a figure that shows every run."""
     drawn, keys = looks(view), list[tuple[Artist, str]]()
     for run, row in (featured := {row["run"]: row for row in view.featured}).items():
-        notes = ["baseline"] * row["baseline"] + ["lossy"] * row["lossy"]
+        notes = ["baseline"] if row["baseline"] else []
+        if loss := view.loss_note(row["tokenizer"]):
+            notes.append(loss)
         label = literal(run, 4.5) + f" ({', '.join(notes)})" * bool(notes)
         keys.append((key(**drawn[run]), label))
     if others := len(drawn) - len(featured):

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import os
 import re
 import tomllib
@@ -12,9 +13,11 @@ from typing import Any, NamedTuple
 import pydantic
 
 from bpetools import limits, text
+from bpetools.command import note_inputs
 from bpetools.errors import BpeToolsError, SeveralErrors, suggestion
 from bpetools.files import PathLike
 from bpetools.notices import Notice, gathering
+from bpetools.screening.parallel import NFC, Screening, screen
 from bpetools.study.config import sections
 from bpetools.study.config.sections import Config
 from bpetools.study.config.sweep import sweep_with_options
@@ -44,7 +47,8 @@ class Study(NamedTuple):
     origin: str | None  # the config's absolute path, or STARTER; None if it came from Python
     base: str
     config: Config
-    parallel: ParallelSet | None
+    parallel: ParallelSet | None  # as it is scored: see `screening`
+    screening: Screening
     notices: list[Notice]  # from finding its files and reading its parallel text
 
     def resolved(self) -> dict[str, Any]:
@@ -74,6 +78,7 @@ def load_study(
         origin, name, written = STARTER, STARTER, _parse(Path(__file__).with_name("starter.toml"))
     else:
         origin, name, written = locate(config), os.fspath(config), _parse(config)
+        note_inputs([origin])
         base = origin.rpartition("/")[0] if is_url(origin) else os.path.dirname(origin)
     for key, value in (overrides or {}).items():
         _override(written, key, _plain(value))
@@ -87,9 +92,27 @@ def load_study(
             checked = Config.model_validate(written, context=context)
     except pydantic.ValidationError as error:
         problems += [line for found in error.errors() for line in _describe(found, written)]
+    if not problems and context.parallel:
+        problems += checked.language_problems(context.parallel.lines)
     if problems:
         raise SeveralErrors([f"{name}: {problem}" for problem in problems])
-    return Study(name, origin, base, checked, context.parallel, notices)
+    parallel, screening = None, Screening({}, [], {}, {}, {})
+    if context.parallel:
+        parallel, screening = screened(context.parallel, checked, f"{name}: evaluate.parallel")
+    return Study(name, origin, base, checked, parallel, screening, notices)
+
+
+def screened(parallel: ParallelSet, config: Config, where: str) -> tuple[ParallelSet, Screening]:
+    """A parallel set in the config's Unicode form, and what was found in it."""
+    settings = config.evaluate
+    reference = text.find_language(settings.reference or "", parallel.lines)
+    try:
+        lines, screening = screen(
+            parallel.lines, reference, settings.unicode_form or NFC, settings.trust or ()
+        )
+    except BpeToolsError as error:
+        raise BpeToolsError(f"{where}: {error}") from error
+    return dataclasses.replace(parallel, lines=lines), screening
 
 
 def _plain(value: Any) -> Any:
@@ -173,7 +196,7 @@ def _describe(error: Any, written: Any) -> Iterator[str]:
 def _keys_at(place: tuple[Any, ...]) -> list[str]:
     tables: dict[tuple[Any, ...], type[pydantic.BaseModel]] = {
         (): Config,
-        ("sources",): sections.Source,
+        ("sources",): sections.TrainingSource,
         ("mixes",): sections.Mix,
         ("sweep",): sweep_with_options(),
         ("sweep", "base"): Base,

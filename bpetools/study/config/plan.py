@@ -17,6 +17,7 @@ from bpetools.study.config.sweep import Sweep, option_keys
 from bpetools.text.quantities import written_bytes
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import Algorithm
+from bpetools.training.feasibility import check_feasible
 from bpetools.training.options import SCALARS
 
 NATURAL = "natural"
@@ -126,7 +127,21 @@ def _runs(config: Config, sweep: Sweep) -> list[Run]:
                 raise BpeToolsError(f"vocab_size: {sizes[0]} leaves no room for the special tokens")
         run = Run(name, mix, settings, sizes, splitting, family, start)
         runs.setdefault((mix, *settings.values()), run)
+    for run in runs.values():
+        _check_feasible(run)
     return list(runs.values())
+
+
+def _check_feasible(run: Run) -> None:
+    """A plug-in's algorithm may mean anything by its options, so only it can judge them."""
+    trained = [size for size in run.sizes if size >= run.first_size]
+    if run.algorithm.origin or not trained:
+        return
+    settings = run.options, run.pretokenizer, run.alphabet, trained[0], run.segmenter
+    try:
+        check_feasible(run.algorithm.name, *settings, extends=run.base is not None)
+    except BpeToolsError as error:
+        raise BpeToolsError(f"{run.name}: {error}") from error
 
 
 def _axes(sweep: Sweep, bases: list[str]) -> dict[str, list[Any]]:

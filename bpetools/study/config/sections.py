@@ -1,7 +1,7 @@
 """What a study's config may hold. docs/studies.md describes each key."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import fields, replace
 from functools import partial
 from typing import Annotated, Any, Literal, Self
@@ -11,17 +11,19 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from bpetools import text
 from bpetools.corpus.mixing import spread_shares
-from bpetools.errors import BpeToolsError, check_choice
+from bpetools.errors import BpeToolsError, check_choice, suggestion
 from bpetools.metrics.bootstrap import RESAMPLES
 from bpetools.metrics.lexing import lexer_named
 from bpetools.metrics.metric import FROM_DOCUMENTS, Metric
 from bpetools.metrics.premiums import choose_reference
 from bpetools.metrics.sequence import CONTEXT_LENGTH
+from bpetools.screening.parallel import NFC, UNICODE_FORMS, check_trusted
 from bpetools.study.config import validation as checks
 from bpetools.study.config.sweep import Sweep, sweep_with_options
 from bpetools.study.config.tokenizers import Baseline
 from bpetools.study.config.validation import Name, Section, Size, collected, context_of
 from bpetools.text import ParallelSet, locate, packaged
+from bpetools.text.languages import doubtful_sources, language_of
 from bpetools.text.morphemes import morpheme_files
 from bpetools.text.options import ParallelOptions, ReadOptions
 from bpetools.text.parallel.articles import Articles
@@ -133,6 +135,18 @@ class Source(Files):
         return self
 
 
+class TrainingSource(Source):
+    language: Any = None  # a language's name; False for none; by default, what its own name means
+
+    @field_validator("language")
+    @classmethod
+    @collected
+    def _name_or_false(cls, language: Any) -> str | bool:
+        if language is not False and not (isinstance(language, str) and language):
+            raise BpeToolsError('give a language, such as "hin_Deva", or false for none')
+        return language
+
+
 class MeasuredText(Source):
     syntax: Annotated[str, checks.passing(lexer_named)] | None = None
 
@@ -229,6 +243,8 @@ class Evaluate(Section):
     languages: Annotated[list[Name], *checks.Axis] | None = None
     parallel: ParallelFiles | None = None
     reference: str | None = Field(None, validate_default=True)
+    unicode_form: Annotated[str, checks.one_of("unicode_form", UNICODE_FORMS)] | None = None
+    trust: Annotated[list[Name], BeforeValidator(checks.as_list)] | None = None
     development: ParallelFiles | None = None
     development_share: Annotated[checks.Share, Field(gt=0, lt=1)] | None = None
     texts: dict[Name, MeasuredText] = {}
@@ -245,7 +261,7 @@ class Evaluate(Section):
     seed: checks.Count = 0
     check_overlap: pydantic.StrictBool = True
 
-    @field_validator("articles", "languages", "development", "development_share")
+    @field_validator("articles", "languages", "trust", "development", "development_share")
     @classmethod
     @collected
     def _with_parallel(cls, value: Any, info: ValidationInfo) -> Any:
@@ -271,6 +287,22 @@ class Evaluate(Section):
             checks.need_parallel(info, "a reference")
         parallel = context_of(info).parallel
         return choose_reference(reference, parallel.lines) if parallel else reference
+
+    @field_validator("trust")
+    @classmethod
+    @collected
+    def _known_languages(cls, names: list[str], info: ValidationInfo) -> list[str]:
+        """A language that the parallel set lacks may be left out of it by `languages`."""
+        if parallel := context_of(info).parallel:
+            check_trusted([name for name in names if not language_of(name)], parallel.lines)
+        return names
+
+    @pydantic.model_validator(mode="after")
+    def _with_form(self) -> Self:
+        """So that the resolved config records it."""
+        if self.parallel:
+            self.unicode_form = self.unicode_form or NFC
+        return self
 
     @field_validator("texts")
     @classmethod
@@ -299,7 +331,7 @@ class Evaluate(Section):
 
 class Config(Section):
     title: str | None = None
-    sources: dict[Name, Source] = {}
+    sources: dict[Name, TrainingSource] = {}
     mixes: dict[Name, Mix] = {}
     sweep: pydantic.SerializeAsAny[Sweep] | None = Field(None, validate_default=True)
     evaluate: Evaluate = Field(default_factory=dict, validate_default=True)
@@ -313,3 +345,27 @@ class Config(Section):
         if not isinstance(sweep, dict):
             return sweep
         return sweep_with_options().model_validate(sweep, context=info.context)
+
+    def source_languages(self, languages: Collection[str]) -> dict[str, str]:
+        """For each source that is in one of the languages, that language's name among them."""
+        matched = {}
+        for name, source in self.sources.items():
+            meant = name if source.language is None else source.language
+            if meant and (language := text.find_language(meant, languages)):
+                matched[name] = language
+        return matched
+
+    def language_problems(self, languages: Collection[str]) -> Iterator[str]:
+        """A source whose language is in doubt would count as none, and so skew the fairness."""
+        for name, source in self.sources.items():
+            meant = name if source.language is None else source.language
+            if not meant or text.find_language(meant, languages):
+                continue
+            if likely := doubtful_sources([meant], languages).get(meant):
+                yield (
+                    f'sources.{name}: is this text in {likely}? If so, set language = "{likely}". '
+                    "If not, set language to the one that it is in, or to false"
+                )
+            elif source.language and not language_of(meant):
+                hint = suggestion(meant, languages)
+                yield f'sources.{name}.language: unknown language "{meant}"{hint}'

@@ -11,15 +11,17 @@ import pyarrow.compute as pc
 from bpetools.errors import first_few
 from bpetools.metrics.evaluation import LOSSY, Evaluation, Text
 from bpetools.metrics.metric import ALL_KEYS, Row
+from bpetools.metrics.premiums import AGGREGATES
 from bpetools.notices import Notice
+from bpetools.screening.parallel import Screening, left_out_message
+from bpetools.screening.signs import sample_of, signs_in
 from bpetools.study.config.loading import Study
 from bpetools.study.config.plan import Run
-from bpetools.study.guards import mislabelled
 from bpetools.study.guards.alignment import misalignments
 from bpetools.study.guards.overlap import Survey, denormalized_share
 from bpetools.study.inputs.counting import Counts
 from bpetools.text import ParallelSet
-from bpetools.text.languages import find_language, near_misses
+from bpetools.text.languages import find_language
 from bpetools.tokenizer.display import printable
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.training.parity import fingerprints, lopsided
@@ -27,7 +29,8 @@ from bpetools.training.parity import fingerprints, lopsided
 HEAVY = 10  # a source weighted up more than this many times
 
 _FORM_GAP = 0.01
-_FIRST_LINES = 100  # that are looked at for padding
+_TEXT = "the text "
+_NOT_USUAL = "Its figures are not those of the language as it is usually written"
 
 
 def warning(kind: str, message: str, about: Mapping[str, Any] | None = None) -> Row:
@@ -70,7 +73,7 @@ def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
         yield warning("lossy", _losses(rows), rows[0])
     by_run = {}  # of each run, the largest size that shows it
     for rows in _by("tokenizer", tables["parity_merges"].to_pylist()):
-        if sign := lopsided({row["source"]: row["merges"] for row in rows}):
+        if sign := lopsided({row["source"]: row["merges"] for row in rows if row["balanced"]}):
             by_run[rows[0]["run"]] = warning(
                 "parity", f"in {rows[0]['tokenizer']}, {sign}", rows[0]
             )
@@ -107,7 +110,7 @@ def _losses(rows: list[Row]) -> str:
         )
     return (
         f"{name} is lossy: it drops input or emits unknown tokens, and looks cheaper than it is by "
-        f"the share of bytes that it loses of {_some(lossy)}"
+        f"the share of bytes that it loses of {_some(lossy)}. It is not ranked on those texts"
     )
 
 
@@ -125,18 +128,15 @@ def in_budget(
         yield warning("source repeated", message, {"mix": mix, "budget": budget})
 
 
-def in_names(sources: Collection[str], languages: Collection[str]) -> Iterator[Row]:
-    for source, language in near_misses(sources, languages).items():
-        message = (
-            f"the source {source} is not taken for {language}, which so counts as untrained: "
-            f"if it is that language, name it {language}, or {language}_ and anything after that"
-        )
-        yield warning("unmatched source", message)
-
-
 def in_baselines(baselines: Mapping[str, AnyTokenizer], evaluation: Evaluation) -> Iterator[Row]:
     """A parity tokenizer looks fairer than it is on the lines that it was balanced on."""
-    records = {name: one.training for name, one in baselines.items() if "languages" in one.training}
+    records = {}
+    for name, tokenizer in baselines.items():
+        record = tokenizer.training
+        while "languages" not in record and isinstance(record.get("base"), dict):
+            record = record["base"]  # it may extend a parity tokenizer
+        if "languages" in record:
+            records[name] = record
     texts = [text for text, _ in evaluation.named().values()] if records else []
     scored = fingerprints(
         line for text in texts for whole in text.batch.documents() for line in whole.split(b"\n")
@@ -192,8 +192,12 @@ def in_surveys(
     differing = []
     for name, (text, language) in evaluation.named().items():
         # A text is compared with the source of its name, or else with the nearest of them all.
-        own = find_language(language or name, forms)
-        theirs = [forms[own]] if own else [] if language else list(forms.values())
+        if language:
+            matched = evaluation.source_languages
+            theirs = [share for source, share in forms.items() if matched.get(source) == language]
+        else:
+            own = find_language(name, forms)
+            theirs = [forms[own]] if own else list(forms.values())
         if (language or f"the text {name}") in suspects:
             continue
         ours = denormalized_share(b" ".join(text.batch.documents())) if theirs else None
@@ -223,46 +227,42 @@ def in_languages(
 
     `unlike` compares samples of texts with their sources, where those have been counted.
     """
-    evaluate, found = study.config.evaluate, {}
-    groups = {"": study.parallel.lines if study.parallel else {}}
-    groups["the development text "] = (
-        development.lines if development and evaluate.development else {}
-    )
-    groups["the text "] = {name: text.batch.documents() for name, text in texts.items()}
+    screening, warnings = study.screening, {}
+    for language, reason in screening.suspects.items():
+        warnings[language] = warning("encoding", left_out_message(language, reason, AGGREGATES))
+    for language, reason in screening.trusted.items():
+        message = f"{language} is counted because it is in evaluate.trust, although {reason}"
+        warnings[language] = warning("encoding", message)
+    groups = {
+        "": study.parallel.lines if study.parallel else {},
+        _TEXT: {name: text.batch.documents() for name, text in texts.items()},
+    }
+    if development and study.config.evaluate.development:
+        groups["the development text "] = development.lines
     for role, group in groups.items():
-        samples = {name: mislabelled.sample_of(lines) for name, lines in group.items()}
-        signs = {name: list(mislabelled.signs_in(name, one)) for name, one in samples.items()}
-        compared = dict(unlike(samples)) if unlike else {}
-        copied = (
-            mislabelled.copied_lines(group, evaluate.reference or "") if group and not role else {}
-        )
-        for name, own in signs.items():
-            own += [copied[name]] if name in copied else []
-            who = f"{role}{name}" if own else f"{role}{name}, or else its source,"
-            if own := own + ([compared[name]] if name in compared else []):
-                message = (
-                    f"{who} is not what its name says: {', and '.join(own)}. Its figures are not "
-                    "those of the language as it is usually written"
-                )
-                found[role + name] = warning("encoding", message)
-    return found
+        samples = {name: sample_of(lines) for name, lines in group.items()}
+        for name in samples if role == _TEXT else ():  # parallel text has been screened
+            if signs := ", and ".join(signs_in(name, samples[name])):
+                message = f"{role}{name} is not what its name says: {signs}. {_NOT_USUAL}"
+                warnings[role + name] = warning("encoding", message)
+        for name, sign in unlike(samples).items() if unlike else ():
+            message = f"{role}{name}, or else its source, is not what its name says: {sign}"
+            warnings.setdefault(role + name, warning("encoding", f"{message}. {_NOT_USUAL}"))
+    return warnings
 
 
-def in_parallel(parallel: ParallelSet, reference: str) -> Iterator[Row]:
+def in_parallel(parallel: ParallelSet, screening: Screening, reference: str) -> Iterator[Row]:
     if parallel.dropped:
         yield warning(
             "lines dropped",
             f"{parallel.dropped:,} parallel lines were left out of every language, being empty in "
             f"one; {parallel.emptiest} lacks the most",
         )
-    firsts = {name: lines[:_FIRST_LINES] for name, lines in parallel.lines.items()}
-    shares = {name: np.mean([one != one.strip() for one in some]) for name, some in firsts.items()}
-    padded = [name for name, share in shares.items() if share > 0.5]
-    if padded:
+    if screening.trimmed:
         yield warning(
             "padded lines",
-            f"most lines of {_some(padded)} start or end in whitespace, which is text like any "
-            "other and adds to their tokens: remove it if it is not meant",
+            f"most lines of {_some(screening.trimmed)} start or end in spaces, which were taken "
+            'off. To score them as written, set unicode_form = "keep"',
         )
     lengths = {name: np.log(list(map(len, lines))) for name, lines in parallel.lines.items()}
     signs = misalignments(np.array(list(lengths.values())), lengths[reference])

@@ -10,7 +10,7 @@ import numpy as np
 from bpetools.kernels.machine import padded
 from bpetools.kernels.search import OPENING, find_openings, mark_openings
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, line_feeds
+from bpetools.text import Batch, batch_of, line_feeds
 
 _SHORTEST = 20  # characters: shorter lines coincide by chance
 
@@ -49,7 +49,14 @@ class _Alike:
 class SoughtLines:
     """The evaluation's lines by their openings. Few are ever met, so they are cut out only then."""
 
-    def __init__(self, texts: Mapping[str, Batch]) -> None:
+    def __init__(
+        self, texts: Mapping[str, Batch], as_written: Mapping[str, Batch] | None = None
+    ) -> None:
+        """`as_written` has the lines that were normalized, as a source may still have them."""
+        self.scored_bytes = {name: len(batch.data) for name, batch in texts.items()}
+        texts = dict(texts)
+        for name, batch in (as_written or {}).items():
+            texts[name] = batch_of(texts[name].documents() + batch.documents())
         self.texts, self.names, self.met = texts, list(texts), dict[int, _Alike]()
         self.bounds = {
             name: np.sort(np.append(one.offsets, line_feeds(one.data) + 1))
@@ -65,7 +72,8 @@ class SoughtLines:
 
     def count(self, name: str) -> int:
         """Of a text's distinct lines that are looked for."""
-        data, spans = self.texts[name].data, pairwise(self.bounds[name].tolist())
+        data, bounds = self.texts[name].data, self.bounds[name]
+        spans = pairwise(bounds[bounds <= self.scored_bytes[name]].tolist())
         return sum(map(_long_enough, {data[start:end].strip() for start, end in spans}))
 
     def _line(self, number: int) -> tuple[str, bytes]:

@@ -63,8 +63,14 @@ def _lines(cache: WorkCache, evaluation: str) -> SoughtLines:
 
 @functools.lru_cache(maxsize=1)
 def _indexed(cache: WorkCache, evaluation: str) -> SoughtLines:
-    named = stored_evaluation(cache, evaluation).named()
-    return SoughtLines({name: text.batch for name, (text, _) in named.items()})
+    stored = stored_evaluation(cache, evaluation)
+    named = stored.named().items()
+    as_written = {
+        name: stored.as_written[language].batch
+        for name, (_, language) in named
+        if language and language in stored.as_written
+    }
+    return SoughtLines({name: text.batch for name, (text, _) in named}, as_written)
 
 
 def _found(lines: SoughtLines, found: set[tuple[str, bytes]]) -> dict[str, Any]:
@@ -72,7 +78,7 @@ def _found(lines: SoughtLines, found: set[tuple[str, bytes]]) -> dict[str, Any]:
         (name, key_of(line.hex()), line[: 4 * _SHOWN].decode(errors="ignore")[:_SHOWN])
         for name, line in found
     )
-    return {"lines": listed, "among": {name: lines.count(name) for name in dict(found)}}
+    return {"lines": listed, "among": {name: max(lines.count(name), 1) for name in dict(found)}}
 
 
 class Surveyor(NamedTuple):
@@ -147,4 +153,7 @@ def _by_text(lines: set[tuple[str, ...]], among: Mapping[str, int]) -> dict[str,
     starts = defaultdict(list)
     for text, _, start in sorted(lines):
         starts[text].append(start)
-    return {text: Found(len(some), among[text], some[:_EXAMPLES]) for text, some in starts.items()}
+    return {
+        text: Found(min(len(some), among[text]), among[text], some[:_EXAMPLES])
+        for text, some in starts.items()
+    }

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from bpetools import progress, text
 from bpetools.corpus import store
+from bpetools.corpus.adding import add_words
 from bpetools.corpus.sampling import Sample, sample_documents
 from bpetools.corpus.tally import add_tallies, count_to_tally, fan_in, is_tally, write_tally
-from bpetools.corpus.words import join_words
 from bpetools.errors import BpeToolsError
 from bpetools.notices import holding, warn
 from bpetools.pretokenize.cutting import splittable
@@ -129,7 +129,8 @@ def _copy_saved(
         raise BpeToolsError(f"{saved}: these are a mix's scaled counts; name its sources instead")
     if is_tally(saved):
         return add_tallies([saved], path, pretokenizer, threads)
-    return write_tally(path, join_words(list(store.read_groups(saved))), settings)
+    # Files that were joined by another tool may have a word in several rows.
+    return write_tally(path, add_words(list(store.read_groups(saved))), settings)
 
 
 def _first_tasks(request: Request) -> list[_Task]:

@@ -3,17 +3,19 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bpetools import text
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, SeveralErrors
 from bpetools.metrics.bootstrap import Comparison, units_of
 from bpetools.metrics.evaluation import Evaluation, Text
 from bpetools.notices import holding, warn
-from bpetools.study.config.loading import Study
+from bpetools.screening.parallel import left_out_message
+from bpetools.study.config.loading import Study, screened
 from bpetools.study.config.sections import read_set
 from bpetools.study.execution.cache import WorkCache, key_of
 from bpetools.study.execution.runner import Runner
@@ -24,7 +26,7 @@ from bpetools.training.parity import fingerprints
 
 DEVELOPMENT_SHARE = 0.3
 
-_GROUPS = ("texts", "languages", "development")
+_GROUPS = ("texts", "languages", "development", "as_written")
 
 
 def store_evaluation(runner: Runner, evaluation: Evaluation) -> str:
@@ -33,6 +35,7 @@ def store_evaluation(runner: Runner, evaluation: Evaluation) -> str:
     names = {group: list(getattr(evaluation, group)) for group in _GROUPS}
     how = [evaluation.comparison, evaluation.context_length, evaluation.sources]
     how += [[one.syntax for one in evaluation.texts.values()], evaluation.morphemes]
+    how += [evaluation.source_languages, evaluation.development_languages]
     members = {"settings": json.dumps([names, evaluation.units.tolist(), *how]).encode()}
     for group in _GROUPS:
         for number, one in enumerate(getattr(evaluation, group).values()):
@@ -60,31 +63,35 @@ def _read_evaluation(cache: WorkCache, name: str) -> Evaluation:
             offsets = np.frombuffer(members[f"{group}{at}.offsets"], "<i8")
             yield name, Batch(members[f"{group}{at}"], offsets)
 
-    names, units, how, context_length, sources, syntax, morphemes = json.loads(members["settings"])
+    settings = json.loads(members["settings"])
+    names, units, how, context_length, sources, syntax, morphemes, *source_languages = settings
     units = np.array(units, np.int64)
     return Evaluation(
         {name: Text(one, syntax=syntax[at]) for at, (name, one) in enumerate(batches("texts"))},
         {name: Text(one, units) for name, one in batches("languages")},
         {name: Text(one) for name, one in batches("development")},
+        {name: Text(batch) for name, batch in batches("as_written")},
         units,
         Comparison(*how),
         context_length,
         sources,
         {language: Morphemes(*one) for language, one in morphemes.items()},
+        *source_languages,
     )
 
 
 def split_parallel(
     study: Study, needs_development: bool
 ) -> tuple[ParallelSet | None, ParallelSet | None]:
-    """The lines to score on, and the development lines, which are split off by whole articles."""
+    """The lines to score on, and the development lines, which are split off by whole units.
+
+    The development lines have no suspect language.
+    """
     settings, parallel = study.config.evaluate, study.parallel
     if parallel is None:
         return None, None
     if settings.development is not None:
-        development = read_set(settings.development, study.base)
-        _check_apart(study, development, parallel)
-        return parallel, development
+        return parallel, _apart_from(parallel, _own_development(study), study)
     if not needs_development and settings.development_share is None:
         return parallel, None
     units = units_of(len(next(iter(parallel.lines.values()))), parallel.articles)
@@ -95,27 +102,48 @@ def split_parallel(
         max(round(count * (settings.development_share or DEVELOPMENT_SHARE)), 1), count - 1
     )
     chosen = np.isin(units, np.random.default_rng(settings.seed).permutation(count)[:wanted])
-    return parallel.select(~chosen), parallel.select(chosen)
+    return parallel.select(~chosen), _without(parallel.select(chosen), study.screening.suspects)
 
 
-def _check_apart(study: Study, development: ParallelSet, parallel: ParallelSet) -> None:
-    shares = {}
+def _without(parallel: ParallelSet, languages: Collection[str]) -> ParallelSet:
+    lines = {name: texts for name, texts in parallel.lines.items() if name not in languages}
+    return replace(parallel, lines=lines)
+
+
+def _own_development(study: Study) -> ParallelSet:
+    """The set that `evaluate.development` names."""
+    assert study.config.evaluate.development is not None
+    development = read_set(study.config.evaluate.development, study.base)
+    if problems := list(study.config.language_problems(development.lines)):
+        raise SeveralErrors([f"{study.name}: {problem}" for problem in problems])
+    development, found = screened(development, study.config, f"{study.name}: evaluate.development")
+    for language, reason in found.suspects.items():
+        message = left_out_message(language, reason, "the development lines")
+        warn("", f"the development text {message}", "encoding")
+    return _without(development, found.suspects)
+
+
+def _apart_from(parallel: ParallelSet, development: ParallelSet, study: Study) -> ParallelSet:
+    """Without the lines that are scored too, which would flatter what is balanced on them."""
+    is_scored = np.zeros(len(next(iter(development.lines.values()), [])), bool)
     for own, language in match_sources(development.lines, parallel.lines).items():
         lines = parallel.lines[language]
         shared = set(development.lines[own]).intersection(lines)
-        if len(shared) > len(lines) / 2:
+        telling = {line for line in shared if fingerprints([line])}  # short ones coincide by chance
+        is_scored |= [line in telling for line in development.lines[own]]
+        if len(shared) > len(lines) / 2 or is_scored.all():
             raise BpeToolsError(
                 f"{study.name}: evaluate.development: most of its {language} lines are also "
                 "evaluated on; leave it out, and development lines are split off for you"
             )
-        shares[language] = len(fingerprints(shared)) / len(lines)
-    if any(shares.values()):
-        most = max(shares, key=shares.__getitem__)
-        message = (
-            f"{shares[most]:.1%} of the {most} lines that are scored are also development lines, "
-            "which flatters parity training and a searched mix"
-        )
-        warn("evaluate.development", message, "development lines")
+    if not is_scored.any():
+        return development
+    message = (
+        f"{is_scored.sum():,} of its {len(is_scored):,} lines are also scored, and are left out of "
+        "the development lines"
+    )
+    warn("evaluate.development", message, "development lines")
+    return development.select(~is_scored)
 
 
 def _read_text(source: Input, syntax: str | None) -> Text:
@@ -142,18 +170,28 @@ def gather(
     settings, sources = study.config.evaluate, list(study.config.sources)
     lines: dict[str, Any] = scored.lines if scored else {}
     given = development.lines if development else {}
-    wanted = match_sources([*sources, settings.reference or ""], given).values()
+    development_languages = study.config.source_languages(given)
+    wanted = {*development_languages.values(), text.find_language(settings.reference or "", given)}
     practice = {name: one for name, one in given.items() if name in wanted}
     count = len(next(iter(lines.values()), []))
     units = units_of(count, scored.articles) if scored else np.zeros(0, np.int64)
+    as_written = {
+        language: [originals[line] for line in lines[language] if line in originals]
+        for language, originals in study.screening.as_written.items()
+    }
     words = settings.morphology
     return Evaluation(
         {name: _read_text(source, settings.texts[name].syntax) for name, source in texts.items()},
         {language: Text(batch_of(one), units) for language, one in lines.items()},
         {language: Text(batch_of(one)) for language, one in practice.items()},
+        {language: Text(batch_of(texts)) for language, texts in as_written.items() if texts},
         units,
-        Comparison(settings.reference or "", settings.resamples, settings.seed),
+        Comparison(
+            settings.reference or "", settings.resamples, settings.seed, [*study.screening.suspects]
+        ),
         settings.context_length,
         sources,
         read_morphemes(words._files, words.options) if words else {},
+        study.config.source_languages(lines),
+        development_languages,
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bpetools import text
+from bpetools.command import one_command
 from bpetools.corpus import store
 from bpetools.corpus.batches import name_of
 from bpetools.corpus.corpus import Corpus, load_counts
@@ -13,6 +14,7 @@ from bpetools.corpus.tally import check_fits
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, warn_skipped
+from bpetools.output import check_file, output_file
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.study.execution.runner import RunOptions
 from bpetools.study.inputs.counting import Request, count_all
@@ -30,6 +32,7 @@ class Counted(NamedTuple):
     skipped: int  # records whose text was null or missing
 
 
+@one_command()
 def count(
     paths: PathLike | Iterable[PathLike],
     out: PathLike,
@@ -58,6 +61,7 @@ def count(
     options = ReadOptions.of(reading)
     with gathering():
         files = text.resolve_corpus(paths)
+        check_file(out, store.SIGNATURE)
         steps = pretokenizer, digits, normalizer, special_tokens, prefix_space or None
         splitter = store.pretokenizer_for(files, *steps, splitting_like(like))
         run_options = RunOptions(executor, work, threads, memory_limit)
@@ -78,13 +82,19 @@ def _save(
         tally = count_all(runner, [request])[request.key].path(runner.context.cache)
         prune.saved = store.settings_of(tally, splitter)
         groups = ahead(map(prune, store.read_groups(tally)), run_options.threads)
-        written = store.write_counts(out, groups, lambda: prune.saved)
+        with output_file(out, store.SIGNATURE) as file:
+            written = store.write_counts(file, groups, lambda: prune.saved)
     warn_skipped(name_of(files), prune.saved.skipped)
     return Counted(*written, *prune.saved.dropped, prune.saved.skipped)
 
 
 def corpus_within(
-    paths: list[str], limits: RunOptions, min_count: int, resplits: Iterable[str], **settings: Any
+    paths: list[str],
+    limits: RunOptions,
+    min_count: int,
+    resplits: Iterable[str],
+    memory: int,
+    **settings: Any,
 ) -> Corpus:
     """As `Corpus.from_files`, but counted on disk, and loaded only if training on it would fit."""
     usual = splitting_like(like := settings.pop("like", None))
@@ -94,7 +104,7 @@ def corpus_within(
         with temporary_folder() as folder:
             path = str(folder / "counts.parquet")
             _save(files, options, splitter, least, limits._replace(work=folder), path)
-            check_fits([path], least, int(limits.memory_limit or 0), name_of(files))
+            check_fits([path], least, int(limits.memory_limit or 0), name_of(files), memory)
             corpus = load_counts(path, kind, splitter)
         if not len(corpus):
             raise BpeToolsError(f"{name_of(files)}: no word is left to train on: lower min_count")

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any, NamedTuple
 
 from bpetools import text
 from bpetools.corpus import store
+from bpetools.corpus.sampling import Documents, stretches
 from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.cutting import last_cut
 from bpetools.pretokenize.pretokenizer import Pretokenizer
@@ -63,17 +64,16 @@ class Input(NamedTuple):
                 found.append(Reader(path, checked, [number, shard.start, shard.stop], size, number))
         return found
 
-    def documents(self) -> Iterator[Batch]:
-        """The text as whole documents; a plain file's are its lines, unless set otherwise."""
+    def documents(self) -> Iterator[Documents]:
+        """What a sample draws: documents, or stretches of a plain file that is one document."""
         if self.built_in:
-            yield from self.built_in.read()
+            yield from map(Documents, self.built_in.read())
         for path in self.files:
-            options = self.options
-            if options.document is None and format_of(Stream(path, options)) == "text":
-                options = replace(options, document="line")
-            yield from _whole_documents(
-                _unchanged(path, self.stamps[path], partial(text.read, path, options))
-            )
+            batches = _unchanged(path, self.stamps[path], partial(text.read, path, self.options))
+            if self.options.document is None and format_of(Stream(path, self.options)) == "text":
+                yield from stretches(batches, self.name_of(path))
+            else:
+                yield from map(Documents, _whole_documents(batches))
 
 
 def check_unchanged(path: str, stamp: Any) -> None:

@@ -12,7 +12,7 @@ from bpetools.files import PathLike
 from bpetools.metrics import exposure
 from bpetools.metrics.cost import BYTES_PER_PARAMETER, Transformer
 from bpetools.metrics.metric import Row, joined
-from bpetools.metrics.premiums import fairness_columns, frontier
+from bpetools.metrics.ranking import frontier
 from bpetools.study.results.costed import OWN_TEXT, Costed, costed
 from bpetools.study.results.reading import Results
 
@@ -45,18 +45,19 @@ def advise(
     texts: Sequence[str] | None = None,
     shares: Mapping[str, float | str] | None = None,
     training_tokens: int | str | None = None,
-    packed: bool = False,
+    packed: bool = True,
     min_occurrences: int | str = exposure.ENOUGH,
 ) -> Advice:
     """The cost of a study's texts to a transformer, under each of its tokenizers.
 
     parameters: those outside the embedding and output tables.
     layers: for the cost of attention; by default parameters / (12 · width²).
-    texts: the texts or languages to cost. By default, all but the languages that no mix trains on.
+    texts: the texts or languages to cost. By default, all but the languages that no mix trains on
+        and those whose text is suspect.
     shares: instead, the model's own mix, as shares of the bytes by source.
     training_tokens: adds what so many tokens cost and cover, and the under-trained tokens: those
         that the model would see under `min_occurrences` times.
-    packed: documents are packed to fill the context.
+    packed: documents fill the context, as in pretraining. Otherwise each is costed on its own.
 
     >>> advise(results, width=8, parameters=1000).sizes["embedding_parameters"].to_pylist()
     [4112, 4128]
@@ -80,6 +81,8 @@ def advise(
         totals[row["tokenizer"]] += [weight * np.array(figures, float)] * bool(weight)
     # Without a model's mix, training text stands in for held-out text, and each mix has its own.
     whole = [n for n in tokenizers if not text.shares or len(totals[n]) == len(text.weights)]
+    lossy = {row["tokenizer"] for row in by_text if row["costed"] and row["lossy"]}
+    tokenizers = {name: row | {"lossy": name in lossy} for name, row in tokenizers.items()}
     sizes = [_size_row(model, tokenizers[n], sum(totals[n], np.zeros(4)), training) for n in whole]
     cheapest = list(_cheapest(model, [tokenizers[name] for name in whole], text))
     advice = Advice(*map(pa.Table.from_pylist, (sizes, by_text, cheapest, _frontier(results))))
@@ -209,8 +212,11 @@ def _cheapest(model: Transformer, tokenizers: list[Row], text: Costed) -> Iterat
 
 def _frontier(results: Results) -> list[Row]:
     """Without the lossy tokenizers, which only look cheap."""
-    rows = [row for row in results.table("fairness").to_pylist() if not row["lossy"]]
-    over, gini, tokens = fairness_columns(rows)
+    scope, rows = results.ranked_fairness()
+    if not scope:
+        return []
+    over = "sources" if scope.gini == "gini_sources" else "all"
+    gini, tokens = scope.gini, scope.tokens
     best = frontier([(row[tokens], row[gini]) for row in rows])
     return [
         {

@@ -10,7 +10,7 @@ from bpetools.corpus.mixing import REST, spread_shares
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.metrics.exposure import parse_shares
 from bpetools.metrics.metric import Row
-from bpetools.study.results.reading import Results, source_languages
+from bpetools.study.results.reading import Results, comparison_in, source_languages
 
 OWN_TEXT = "source:"  # before the name of a source that is costed on its training text
 
@@ -57,15 +57,20 @@ def _chosen(results: Results, kinds: Mapping[str, str], texts: Sequence[str] | N
     matched = source_languages(results.manifest)
     sources = {matched.get(name) for name in results.table("mixes")["source"].to_pylist()}
     parallel = [text for text in kinds if kinds[text] == "parallel"]
-    trained = [text for text in parallel if text.removeprefix("parallel:") in sources]
-    return [text for text in kinds if text in trained or text not in parallel or not trained]
+    suspects = comparison_in(results.manifest).suspects
+    counted = [text for text in parallel if text.removeprefix("parallel:") not in suspects]
+    trained = [text for text in counted if text.removeprefix("parallel:") in sources]
+    return [text for text in kinds if text in (trained or counted) or text not in parallel]
 
 
 def _text_for(name: str, results: Results, kinds: Mapping[str, str]) -> str:
     """The held-out text of that name, or else of that language, or else the source's own."""
     language = source_languages(results.manifest).get(name)
+    suspects = comparison_in(results.manifest).suspects
     for text in (name, f"parallel:{language}", language):
-        if text and kinds.get(text) in ("text", "parallel"):
+        if text and kinds.get(text) == "text":
+            return text
+        if text and kinds.get(text) == "parallel" and language not in suspects:
             return text
     return OWN_TEXT + name
 
@@ -100,7 +105,7 @@ def _own_texts(results: Results, sources: list[str], curves: Curves) -> list[Row
                 row
                 | {"text": text, "kind": "training", "bytes": int(found.sizes[place])}
                 | {"tokens": points[run, text][row["vocab_size"]]}
-                | {"characters": None, "document_weighted_mean": None}
+                | {"characters": None, "document_weighted_mean": None, "lossy": False}
                 for row in held[holder]
             )
     if lacking := [name for name in sources if all(t != OWN_TEXT + name for _, t in points)]:

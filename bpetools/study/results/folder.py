@@ -1,16 +1,15 @@
-"""Writing a folder of results without harming what is there.
+"""A folder of results: whose it is, and its files as one output.
 
-Files are written to a staging folder first. Only when all are complete do they take their places,
-the manifest last: a folder with a manifest is whole. A hidden record of the study and its files
-stands in for a manifest that is missing or damaged.
+The manifest arrives last, so a folder with a manifest is whole. A hidden note of the study that
+owns the folder stands in for a manifest that is missing or damaged.
 """
 
 import contextlib
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,12 @@ import filelock
 from bpetools import progress
 from bpetools.errors import BpeToolsError
 from bpetools.files import write_file
+from bpetools.output import Earlier, FileSet
 from bpetools.study.results.reading import MANIFEST, Damaged, inside, read_manifest
 from bpetools.temporary import PARTIAL
 
-_OWNER, _LOCK, _STAGING = ".bpetools-study", ".bpetools-lock", ".bpetools-staging"
+CONFIG = "config.toml"
+_OWNER, _LOCK = ".bpetools-study", ".bpetools-lock"
 
 
 def _owner_of(folder: Path) -> dict[str, Any] | None:
@@ -51,7 +52,13 @@ def _what_else(folder: Path) -> str:
 
 def _same_study(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
     """The same config; or the same file, edited, that still has one of its sources."""
-    if old.get("config") == new["config"] and old.get("given") == new["given"]:
+    config = new["config"]
+    if "unicode_form" not in old.get("config", {}).get("evaluate", {}):  # older results lack it
+        evaluate = {
+            key: value for key, value in config["evaluate"].items() if key != "unicode_form"
+        }
+        config = {**config, "evaluate": evaluate}
+    if old.get("config") == config and old.get("given") == new["given"]:
         return True
     kept = set(old.get("config", {}).get("sources", ())) & set(new["config"]["sources"])
     alike = bool(kept) or not new["config"]["sources"]
@@ -97,32 +104,40 @@ def claimed(folder: Path, study: Mapping[str, Any], force: bool) -> Iterator[Non
             check_free(folder, study, force)
         except OSError as error:
             raise BpeToolsError(f"{folder}: cannot write: {error.strerror or error}") from error
+        _results_output(folder, force).check([*_recorded_by_owner(folder), CONFIG])
         if not (folder / MANIFEST).exists():
-            unfinished = (_owner_of(folder) or {}).get("files", [])
-            write_file(folder / _OWNER, json.dumps({**study, "files": unfinished}))
+            _write_owner(folder, study)
         yield
 
 
-def commit(folder: Path, files: Mapping[str, bytes], manifest: Mapping[str, Any]) -> None:
+def _recorded_by_owner(folder: Path) -> dict[str, list[str]]:
+    """The files that the manifest lists, or the note in its place, with any hashes."""
+    owner = _owner_of(folder) or {}
+    files, hashes = owner.get("files"), owner.get("sha256", {})
+    names = [name for name in files if inside(folder, name)] if isinstance(files, list) else []
+    listed = {name: [hashes[name]] if name in hashes else [] for name in names}
+    return listed | ({MANIFEST: []} if owner else {})
+
+
+def _results_output(folder: Path, force: bool) -> FileSet:
+    """`check_free` has said that the folder is this study's, so damaged files are replaced too."""
+    also_recorded = partial(_recorded_by_owner, folder)
+    return FileSet(folder, MANIFEST, earlier=Earlier.ALL, force=force, also_recorded=also_recorded)
+
+
+def _write_owner(folder: Path, study: Mapping[str, Any]) -> None:
+    owner = {key: study[key] for key in ("origin", "config", "given")}
+    if not (folder / MANIFEST).exists():  # then nothing else may list what an earlier run left
+        owner["files"] = list(_recorded_by_owner(folder))
+    write_file(folder / _OWNER, json.dumps(owner))
+
+
+def commit(
+    folder: Path, files: Mapping[str, bytes], manifest: Mapping[str, Any], force: bool
+) -> None:
     """Replace the folder's results, and remove the files of earlier ones that have no successor."""
-    staging, earlier = folder / _STAGING, _owner_of(folder) or {}
     hashes = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
     manifest = {**manifest, "files": sorted(files), "sha256": hashes}
-    files = {**files, MANIFEST: json.dumps(manifest, indent=1).encode()}
-    shutil.rmtree(staging, ignore_errors=True)
-    try:
-        for name, content in files.items():
-            write_file(staging / name, content)
-        owner = {key: manifest[key] for key in ("origin", "config", "given")}
-        write_file(folder / _OWNER, json.dumps(owner | {"files": manifest["files"]}))
-        (folder / MANIFEST).unlink(missing_ok=True)
-        for name in earlier.get("files", ()):
-            if (stale := inside(folder, name)) and stale.is_file():
-                stale.unlink()
-        for name in files:
-            (folder / name).parent.mkdir(exist_ok=True)
-            os.replace(staging / name, folder / name)
-    except OSError as error:
-        raise BpeToolsError(f"{folder}: cannot write: {error.strerror or error}") from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    _write_owner(folder, manifest)
+    whole = {MANIFEST: json.dumps(manifest, indent=1).encode(), **files}
+    _results_output(folder, force).write(whole)

@@ -14,9 +14,11 @@ from bpetools.errors import BpeToolsError, check_choice, check_version
 from bpetools.files import PathLike
 from bpetools.metrics.bootstrap import RESAMPLES, Comparison
 from bpetools.metrics.differences import Units, difference_table
-from bpetools.metrics.metric import ALL_KEYS
-from bpetools.metrics.premiums import fairness_columns
+from bpetools.metrics.metric import ALL_KEYS, Row
+from bpetools.metrics.premiums import AGGREGATES
+from bpetools.metrics.ranking import Scope, fairest, lossy_on, scopes_of
 from bpetools.plugins.components import NAME
+from bpetools.screening.parallel import changes_made
 from bpetools.study.results import schema
 from bpetools.study.results.counts import StoredCounts
 from bpetools.text.storage.paths import reporting
@@ -26,9 +28,12 @@ from bpetools.tokenizer.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
 FORMAT = "bpetools-results"
+VERSION = 2  # results with no suspect language are written as version 1
 
 _MANIFEST_KEYS = {"title": str, "config": dict, "inputs": list, "versions": dict, "files": list}
-_LATER_KEYS = ("tables", "sha256", "source_languages", "texts")  # the first results have none
+_LATER_KEYS = (  # the first results have none
+    "tables", "sha256", "source_languages", "texts", "suspect_languages", "normalized_lines",
+)  # fmt: skip
 
 
 class Damaged(BpeToolsError):
@@ -46,7 +51,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise Damaged(f"{error}: the manifest is damaged: run the study again") from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise BpeToolsError(f"{path}: not a manifest of bpetools results")
-    check_version(path, "results", manifest.get("version"), schema.VERSION)
+    check_version(path, "results", manifest.get("version"), VERSION)
     for key, kind in _MANIFEST_KEYS.items():
         if not isinstance(manifest.get(key), kind):
             raise Damaged(f'{path}: damaged: "{key}" is missing or of the wrong type')
@@ -66,7 +71,10 @@ def comparison_in(manifest: dict[str, Any]) -> Comparison:
     """How the study compared its languages."""
     settings = manifest["config"].get("evaluate", {})
     return Comparison(
-        settings.get("reference", ""), settings.get("resamples", RESAMPLES), settings.get("seed", 0)
+        settings.get("reference", ""),
+        settings.get("resamples", RESAMPLES),
+        settings.get("seed", 0),
+        list(manifest.get("suspect_languages", ())),
     )
 
 
@@ -107,6 +115,27 @@ class Results:
     def warnings(self) -> list[str]:
         """What the guards found."""
         return list(self.table("warnings")["message"].to_pylist())
+
+    @property
+    def notes(self) -> list[str]:
+        """What was normalized in the parallel text, or left out of the figures, in sentences."""
+        manifest = self.manifest
+        normalized, trimmed = (
+            manifest.get("normalized_lines", {}),
+            manifest.get("trimmed_languages"),
+        )
+        notes = changes_made(normalized, trimmed or ())
+        if suspects := manifest.get("suspect_languages"):
+            notes.append(f"Left out of {AGGREGATES}, as suspect text: {', '.join(suspects)}.")
+        lines = {entry.get("role"): entry.get("lines") for entry in manifest["inputs"]}
+        has_own_set = "development" in manifest["config"].get("evaluate", {})
+        if (held := lines.get("development")) and not has_own_set:
+            total = held + (lines.get("parallel") or 0)
+            notes.append(
+                f"{held:,} of the {total:,} parallel lines ({held / total:.0%}) are held back for "
+                "development, and no tokenizer is scored on them."
+            )
+        return notes
 
     def table(self, name: str) -> pa.Table:
         """One table. It is empty if it does not apply; a column newer than the results is null.
@@ -209,11 +238,25 @@ class Results:
             self.table("token_counts"), rows, functools.lru_cache(4)(self.tokenizer)
         )
 
+    def scopes(self) -> list[Scope]:
+        """The sets of languages that have a Gini, with the one to rank on first."""
+        languages = self.table("inflation")["language"].unique().to_pylist()
+        counted = comparison_in(self.manifest).counted(languages)
+        return scopes_of(counted, source_languages(self.manifest).values())
+
+    def ranked_fairness(self) -> tuple[Scope | None, list[Row]]:
+        """The languages to rank on, and the rows of `fairness` that are not lossy on them."""
+        if not (scopes := self.scopes()):
+            return None, []
+        lossy = lossy_on(self.table("inflation").to_pylist(), scopes[0].languages)
+        rows = self.table("fairness").to_pylist()
+        return scopes[0], [row for row in rows if row["tokenizer"] not in lossy]
+
     def __repr__(self) -> str:
         return f"<Results: {len(self.table('tokenizers'))} tokenizers in {self.folder}>"
 
     def _repr_html_(self) -> str:
-        tokenizers, fairness = self.table("tokenizers"), self.table("fairness").to_pylist()
+        tokenizers = self.table("tokenizers")
         facts: dict[str, Any] = {
             "Folder": self.folder,
             "Tokenizers": len(tokenizers),
@@ -224,11 +267,11 @@ class Results:
             "Texts": len(self.table("length")["text"].unique()),
             "Tables": ", ".join(self.names),
         }
-        if sound := [row for row in fairness if not row["lossy"]]:
-            over, gini, tokens = fairness_columns(sound)
-            best = min(sound, key=lambda row: row[gini])
-            figures = f"{best['tokenizer']}: {best[gini]:.3f}, with {best[tokens]:,} tokens"
-            facts[f"Lowest Gini (languages: {over})"] = figures
+        scope, rows = self.ranked_fairness()
+        largest = {row["run"]: row for row in sorted(rows, key=lambda row: row["vocab_size"])}
+        if scope and (best := fairest(largest.values(), scope)):
+            figures = f"a Gini of {best[scope.gini]:.3f}, with {best[scope.tokens]:,} tokens"
+            facts[f"Fairest over {scope.label}"] = f"{best['tokenizer']}: {figures}"
         facts |= {
             f"Warning {number}": message for number, message in enumerate(self.warnings[:10], 1)
         }

@@ -19,7 +19,7 @@ FIRST_TABLES = (
 )  # fmt: skip
 LATER_COLUMNS = {
     "lost_share", "unweighted_rare_tokens", "unweighted_count", "budget", "bytes_per_token_low",
-    "bytes_per_token_high",
+    "bytes_per_token_high", "suspect",
 }  # fmt: skip
 
 _COLUMNS = {name: metric.columns for name, metric in Metric.built_in().items()} | {

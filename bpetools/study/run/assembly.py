@@ -13,7 +13,7 @@ import pyarrow as pa
 from bpetools.metrics.differences import Units
 from bpetools.metrics.evaluation import Evaluation
 from bpetools.metrics.metric import ALL_KEYS, Metric, Row, joined
-from bpetools.metrics.premiums import MERGES, SCRIPT, measures
+from bpetools.metrics.premiums import measures
 from bpetools.study.config.plan import Run
 from bpetools.study.results.reading import units_by_tokenizer
 from bpetools.study.results.schema import TABLES, from_parquet, table_of, with_columns
@@ -78,15 +78,7 @@ class Assembly:
         for row in mix.to_pylist():
             shares[matched.get(row["source"])] += row["share"]
         own = [shares[language] for language in inflation["language"].to_pylist()]
-        # What a language with no training text lacks is merges, even if a neighbour lends it some.
-        causes = [
-            MERGES if cause == SCRIPT and not share else cause
-            for cause, share in zip(inflation["cause"].to_pylist(), own, strict=True)
-        ]
-        return {
-            "training_share": pa.array(own, pa.float64()),
-            "cause": pa.array(causes, pa.string()),
-        }
+        return {"training_share": pa.array(own, pa.float64())}
 
     def tables(self, runs: Sequence[Run]) -> dict[str, pa.Table]:
         tables = {}

@@ -51,10 +51,11 @@ def budget_rows(
 
 
 def _texts(evaluation: Evaluation, sources: Sequence[str]) -> list[str]:
-    """All that is evaluated but for languages that the mix lacks, unless it lacks them all."""
-    trained = set(map(evaluation.source_languages.get, sources)) - {None}
+    """All that is evaluated but for suspect languages and, if it has any, those the mix lacks."""
+    counted = evaluation.comparison.counted(evaluation.languages)
+    trained = set(map(evaluation.source_languages.get, sources)).intersection(counted)
     return [
         name
         for name, (_, language) in evaluation.named().items()
-        if not language or language in trained or not trained
+        if not language or language in (trained or counted)
     ]

@@ -70,9 +70,12 @@ def _load(context: TaskContext, cell: Cell, source: MixSource, stage: int) -> Co
 
 
 def _check_fits(context: TaskContext, cell: Cell) -> None:
-    for stage in range(len(cell.run.splittings) if context.memory_limit else 0):
+    run = cell.run
+    for stage in range(len(run.splittings) if context.memory_limit else 0):
         paths = [one.counts[stage].path(context.cache) for one in cell.sources.values()]
-        check_fits(paths, cell.min_count(stage), context.memory_limit or 0, cell.run.name)
+        check_fits(
+            paths, cell.min_count(stage), context.memory_limit or 0, run.name, run.algorithm.memory
+        )
 
 
 def _unrepeated(context: TaskContext, cell: Cell, mix: Corpus) -> Corpus | None:

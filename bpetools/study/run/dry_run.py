@@ -37,8 +37,9 @@ def dry_run(study: Study) -> DryRun:
         found += guards.in_budget(name, budget, byte_shares(mix, sizes, evaluation), sizes)
     if study.parallel:
         found += guards.in_languages(study, prepared.sets[1], {}).values()
-        found += guards.in_names(config.sources, study.parallel.lines)
-        found += guards.in_parallel(study.parallel, evaluation.comparison.reference)
+        found += guards.in_parallel(
+            study.parallel, study.screening, evaluation.comparison.reference
+        )
     found += guards.in_baselines(prepared.baselines, evaluation)
     return DryRun(prepared, previews, evaluation.source_languages, [w["message"] for w in found])
 

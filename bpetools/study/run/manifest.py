@@ -2,12 +2,15 @@
 
 import contextlib
 import datetime
+import functools
+import hashlib
 import importlib.metadata
 import platform
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from bpetools import text
+from bpetools import text, version
 from bpetools.metrics.evaluation import Evaluation
 from bpetools.plugins.components import Component
 from bpetools.pretokenize import unicode
@@ -15,11 +18,11 @@ from bpetools.study.config.loading import Study
 from bpetools.study.inputs.counting import Counts
 from bpetools.study.inputs.previews import Previews, preview_parallel
 from bpetools.study.inputs.sources import Input
-from bpetools.study.results import schema
-from bpetools.study.results.reading import FORMAT
+from bpetools.study.results.reading import FORMAT, VERSION
 from bpetools.text import ParallelSet, is_pipe
 from bpetools.version import __version__
 
+_CODE_ENDINGS = (".py", ".toml", ".txt", ".tsv", ".html", ".js", ".css")
 _PACKAGES = "numpy numba pyarrow regex wordfreq Django tokenizers sentencepiece Pygments"
 
 
@@ -30,6 +33,17 @@ def _versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
     return versions
+
+
+@functools.cache
+def code_digest() -> str:
+    """A hash of every file of the package, which tells two checkouts of one version apart."""
+    root, digest = Path(version.__file__).parent, hashlib.sha256()
+    for path in sorted(root.rglob("*"), key=Path.as_posix):
+        if path.suffix in _CODE_ENDINGS:
+            content = path.read_bytes().replace(b"\r\n", b"\n")
+            digest.update(f"{path.relative_to(root).as_posix()}:{len(content)}:".encode() + content)
+    return digest.hexdigest()
 
 
 def _input(role: str, source: Input, size: int | None, read: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,10 +117,12 @@ def make_manifest(
     ]
     return {
         "format": FORMAT,
-        "version": schema.VERSION,
+        # An older release would count suspect languages again, so it must not open those results.
+        "version": VERSION if record["suspect_languages"] else 1,
         "title": title,
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         **record,
         **({"plugins": used} if used else {}),
         "versions": _versions(),
+        "code_sha256": code_digest(),
     }

@@ -8,6 +8,7 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.evaluation import Evaluation
 from bpetools.notices import holding
+from bpetools.screening.development import Development
 from bpetools.study.config.plan import Run
 from bpetools.study.execution.cache import WorkCache
 from bpetools.study.inputs.evaluation import stored_evaluation
@@ -25,8 +26,8 @@ def train_run(run: Run, mix: Corpus, sizes: list[int], evaluation: Evaluation) -
     """At ascending sizes that are all pruned, or none, and with the algorithm's own segmenter."""
     options, base = run.options, run.base
     if run.algorithm.needs_development:
-        lines = evaluation.development.items()
-        options[DEVELOPMENT] = {name: one.batch.documents() for name, one in lines}
+        lines = {name: text.batch.documents() for name, text in evaluation.development.items()}
+        options[DEVELOPMENT] = Development(lines, evaluation.development_languages)
     with _named(run), holding():  # the guards find the same in the tables
         if not base:
             size_wanted(mix, sizes[0], None)

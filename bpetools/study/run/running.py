@@ -1,54 +1,77 @@
 """A study from start to finish: count once, train once per run, encode once per tokenizer."""
 
+import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import tomli_w
 
+from bpetools.command import current_command
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.metrics.metric import Metric, Row
 from bpetools.notices import Notice, gathering, holding
+from bpetools.output import local_path
 from bpetools.plugins.components import Component
 from bpetools.study.config.adapting import bases_of
 from bpetools.study.config.loading import Study
 from bpetools.study.config.plan import Run, mixes_of, plan_runs
 from bpetools.study.execution.runner import Runner, RunOptions
 from bpetools.study.guards import checks as guards
-from bpetools.study.guards.mislabelled import unlike_sources
 from bpetools.study.guards.overlap import survey_sources
+from bpetools.study.guards.unlike_sources import unlike_sources
 from bpetools.study.inputs.evaluation import gather, split_parallel, store_evaluation
 from bpetools.study.inputs.opening import copies_of_pipes, open_sources
 from bpetools.study.inputs.previews import Previews, preview_all
-from bpetools.study.results.folder import claimed, commit
+from bpetools.study.results.folder import CONFIG, claimed, commit
 from bpetools.study.results.reading import Results
 from bpetools.study.results.schema import in_order, table_of, to_parquet
 from bpetools.study.run.assembly import Assembly
 from bpetools.study.run.cells import BaselineTask, run_baseline, run_cell
 from bpetools.study.run.manifest import describe_inputs, make_manifest
 from bpetools.study.run.preparing import members, prepare_cells
-from bpetools.text import ParallelSet, match_sources
+from bpetools.text import ParallelSet
 from bpetools.tokenizer.loading import load_best
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
 
-CONFIG = "config.toml"
+
+class Reporter(Protocol):
+    """The report in a folder of results, which must never be of other results than those."""
+
+    def check(self, folder: Path) -> None: ...
+
+    def remove(self) -> None: ...
+
+    def write(self, results: Results) -> None: ...
 
 
 def checked_plan(study: Study) -> list[Run]:
     """The runs of a study, once everything that can be known in advance is right."""
     runs, config = plan_runs(study), study.config
     languages = study.parallel.lines if study.parallel else {}
-    for run in (
-        run for run in runs if run.algorithm.needs_development and not config.evaluate.development
-    ):
-        if not match_sources(members(mixes_of(config)[run.mix], list(config.sources)), languages):
+    matched = config.source_languages(languages)
+    suspect = {
+        source for source, language in matched.items() if language in study.screening.suspects
+    }
+    for run in runs:
+        mix = mixes_of(config)[run.mix]
+        sources = set(members(mix, list(config.sources)))
+        splits_off = run.algorithm.needs_development and not config.evaluate.development
+        if splits_off and not (sources - suspect).intersection(matched):
             raise BpeToolsError(
                 f"{study.name}: mixes.{run.mix}: parity balances the sources that the parallel set "
-                "has, matched by name, but it has none of this mix's"
+                "has, matched by name or by their key language, but it has none of this mix's"
+            )
+        if mix.by == "content" and sources & suspect:
+            language = matched[min(sources & suspect)]
+            raise BpeToolsError(
+                f"{study.name}: mixes.{run.mix}.by: content is measured on the parallel text, but "
+                f"its {language} is not what its name says: {study.screening.suspects[language]}. "
+                f'Mix by bytes, or set evaluate.trust = ["{language}"]'
             )
     if not runs and not languages and not config.evaluate.texts:
         raise BpeToolsError(f"{study.name}: evaluate: give parallel text, or texts, to compare on")
@@ -98,24 +121,36 @@ def run_study(
     out: PathLike | None,
     run_options: RunOptions,
     force: bool,
-    finish: Callable[[Results], object],
+    reporter: Reporter,
     loaded: Mapping[str, AnyTokenizer] | None = None,
 ) -> Results:
-    """Run a study into a folder, and call `finish` while the folder is still held."""
-    prepared, folder = prepare(study, loaded), default_folder(study) if out is None else Path(out)
+    """Run a study into a folder, and report on it while the folder is still held."""
+    prepared = prepare(study, loaded)
+    folder = default_folder(study) if out is None else local_path(out)
+    config = tomli_w.dumps(study.resolved()).encode()
+    _allow_own_config(study, folder / CONFIG, config)
     identity = {"origin": study.origin, "config": study.resolved(), "given": list(loaded or ())}
     inputs = [*study.config.sources.values(), *study.config.evaluate.texts.values()]
     with claimed(folder, identity, force):
+        reporter.check(folder)
         with (
             run_options.open(prepared.plugins) as runner,
             copies_of_pipes(runner.context.cache, inputs) as copies,
         ):
             files, record = _compute(runner, study, prepared, copies)
-        files[CONFIG] = tomli_w.dumps(study.resolved()).encode()
         title = study.config.title or Path(study.name).stem
-        commit(folder, files, make_manifest(title, identity | record, prepared.plugins))
-        finish(results := Results(folder))
+        manifest = make_manifest(title, identity | record, prepared.plugins)
+        reporter.remove()
+        commit(folder, files | {CONFIG: config}, manifest, force)
+        results = Results(folder)
+        reporter.write(results)
     return results
+
+
+def _allow_own_config(study: Study, stored: Path, config: bytes) -> None:
+    """A study may run from the config in its own results, if that will be written as it is."""
+    if study.origin == os.path.abspath(stored) and stored.read_bytes() == config:
+        current_command().inputs.discard(study.origin)
 
 
 def _compute(
@@ -140,7 +175,7 @@ def _compute(
     def look_at_inputs(own: Runner) -> tuple[Previews, dict[str, Row]]:
         with holding():
             previews = preview_all(config, copies, own.context.threads)
-        unlike = partial(unlike_sources, own, counts=counts)
+        unlike = partial(unlike_sources, own, config, counts)
         return previews, guards.in_languages(study, sets[1], evaluation.texts, unlike)
 
     seen, made = runner.map_beside(look_at_inputs, "Training and scoring", run_cell, cells)
@@ -166,8 +201,9 @@ def _compute(
         surveys = survey_sources(runner, watched, stored)
         found += guards.in_surveys(surveys, evaluation, runs, suspects)
     if study.parallel:
-        found += guards.in_names(config.sources, study.parallel.lines)
-        found += guards.in_parallel(study.parallel, evaluation.comparison.reference)
+        found += guards.in_parallel(
+            study.parallel, study.screening, evaluation.comparison.reference
+        )
     tables["warnings"] = table_of("warnings", found + tables["warnings"].to_pylist())
     marks["guards"] = time.perf_counter()
     tables = {name: in_order(table) for name, table in tables.items()}
@@ -178,6 +214,9 @@ def _compute(
     return files | assembly.models, {
         "inputs": inputs,
         "source_languages": evaluation.source_languages,
+        "normalized_lines": study.screening.normalized,
+        "trimmed_languages": study.screening.trimmed,
+        "suspect_languages": study.screening.suspects,
         "texts": {name: text.digest() for name, (text, _) in evaluation.named().items()},
         "tables": {name: table.column_names for name, table in tables.items()},
         "timings": timings,

@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from bpetools import limits
+from bpetools.command import one_command
 from bpetools.corpus.corpus import load_counts
 from bpetools.corpus.sampling import sample_documents, sample_words
 from bpetools.errors import BpeToolsError, check_choice, check_integer
-from bpetools.files import PathLike, writing
+from bpetools.files import PathLike
 from bpetools.notices import gathering, holding, warn, warn_skipped
+from bpetools.output import check_file, output_file
 from bpetools.study.config.loading import Study, load_study
 from bpetools.study.config.plan import Run, mixes_of, plan_runs
 from bpetools.study.execution.cache import WorkCache
@@ -32,6 +34,7 @@ from bpetools.text.storage.stream import SUFFIXES
 _LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
+@one_command()
 def sample(
     config: PathLike | Mapping[str, Any],
     out: PathLike,
@@ -48,12 +51,13 @@ def sample(
     row for each source.
 
     >>> sample(study, "mix.jsonl", budget=60).select(["source", "bytes"]).to_pydict()
-    {'source': ['eng', 'deu'], 'bytes': [30, 28]}
+    {'source': ['eng', 'deu'], 'bytes': [28, 30]}
     """
     if SUFFIXES.get(os.path.splitext(out)[1].lower() or ".jsonl") != "jsonl":
         raise BpeToolsError(f"{out}: a sample is plain JSON Lines, so name it NAME.jsonl")
     any_size = {"sweep.vocab_size": limits.VOCAB_SIZE, "sweep.add": None}
     study = load_study(config, {**(overrides or {}), **any_size})
+    check_file(out)
     run, alike = _chosen(study, mix, budget, seed)
     shares = mixes_of(study.config)[run.mix]
     sources = {
@@ -75,7 +79,7 @@ def sample(
         evaluation = gather(study, {}, *split_parallel(study, balanced))
         drafts = drafts_of(run, shares, inputs, counts, evaluation)
         _warn(run, drafts, whole)
-        with writing(out) as file, holding():  # the readers warned when they counted
+        with output_file(out) as file, holding():  # the readers warned when they counted
             rows = [
                 {"source": name, "target_share": draft.share}
                 | _write(file, name, _drawn(run, draft, whole[name], cache))

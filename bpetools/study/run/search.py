@@ -5,6 +5,7 @@ and moves every share by what that power law says would bring its language to th
 that costs too many tokens, the search backs off along the line to the cheapest mix that it saw.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,23 +15,27 @@ import pyarrow as pa
 import tomli_w
 
 from bpetools import progress
+from bpetools.command import one_command
 from bpetools.corpus.corpus import Corpus, load_counts
 from bpetools.errors import BpeToolsError, check_choice, check_integer
-from bpetools.files import PathLike, write_file
+from bpetools.files import PathLike
 from bpetools.metrics.evaluation import Evaluation, Text
-from bpetools.metrics.premiums import fairness, gini
+from bpetools.metrics.premiums import costs_of, fairness_row, gini
+from bpetools.metrics.ranking import MUCH_CHEAPER
 from bpetools.notices import gathering, warn
+from bpetools.output import check_file, output_file
+from bpetools.screening.parallel import changes_made
 from bpetools.study.config.loading import Study, load_study
 from bpetools.study.config.plan import Run, plan_runs
 from bpetools.study.execution.runner import RunOptions
 from bpetools.study.guards import checks as guards
-from bpetools.study.guards.mislabelled import unlike_sources
+from bpetools.study.guards.unlike_sources import unlike_sources
 from bpetools.study.inputs.counting import Request, count_all
 from bpetools.study.inputs.evaluation import DEVELOPMENT_SHARE, gather, split_parallel
 from bpetools.study.inputs.opening import copies_of_pipes, open_sources
 from bpetools.study.run.models import train_run
 from bpetools.text import ParallelSet
-from bpetools.text.languages import match_sources, one_source_each
+from bpetools.text.languages import find_language
 from bpetools.threads import spread
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -56,6 +61,7 @@ class _Trial(NamedTuple):
     tokenizer: Tokenizer  # a copy, without the word caches
 
 
+@one_command()
 def search_mix(
     config: PathLike | Mapping[str, Any],
     vocab_size: int,
@@ -80,23 +86,25 @@ def search_mix(
     rounds = check_integer("rounds", rounds, 2)
     limit = max_tokens or (1.02 if goal == "gini" else np.inf)
     changes = {**(overrides or {}), "sweep.vocab_size": vocab_size, "sweep.add": None}
-    study = load_study(config, changes | {"mixes": None, "sweep.seed": None, "sweep.budget": None})
-    run, languages = _setting(study)
+    study = load_study(config, changes | {"mixes": None, "sweep.seed": None})
+    run = _only_run(study)
     scored, development = split_parallel(study, True)
     evaluation = gather(study, {}, scored, development)
+    sources_of, reference = _languages(study, evaluation)
+    languages, lines = list(sources_of), evaluation.development
+    sources_each = np.array([len(sources) for sources in sources_of.values()], float)
+    if out is not None:
+        check_file(out)
+    for sentence in changes_made(study.screening.normalized, study.screening.trimmed):
+        progress.note(sentence)
     corpora = _corpora(study, run, development, threads)
-    wanted = [*languages, evaluation.comparison.reference]
-    matched = match_sources(wanted, evaluation.development)
-    if lacking := set(wanted) - set(matched):
-        raise BpeToolsError(f"{study.name}: evaluate.development has no lines in {min(lacking)}")
-    lines = {name: evaluation.development[language] for name, language in matched.items()}
 
     def shares_of(of_languages: np.ndarray) -> dict[str, float]:
-        """Any other source keeps the share that it has in the uniform mix."""
-        scaled = of_languages / of_languages.sum() * len(languages) / len(corpora)
-        shares = dict.fromkeys(corpora, 1 / len(corpora)) | dict(
-            zip(languages, scaled, strict=True)
-        )
+        """A language's sources get even parts of its share. Others keep their uniform share."""
+        shares = dict.fromkeys(corpora, 1 / len(corpora))
+        scaled = of_languages / of_languages.sum() * sources_each.sum() / len(corpora)
+        for sources, share in zip(sources_of.values(), scaled, strict=True):
+            shares |= dict.fromkeys(sources, share / len(sources))
         return {name: float(f"{share:.4g}") for name, share in shares.items()}
 
     def train(**mix: Any) -> Tokenizer:
@@ -106,40 +114,58 @@ def search_mix(
     with progress.task("Searching", rounds + 1) as advance:
 
         def attempt(shares: np.ndarray) -> _Trial:
-            trial = _trial(train(shares=shares_of(shares)), shares, languages, lines, wanted[-1])
+            trial = _trial(train(shares=shares_of(shares)), shares, languages, lines, reference)
             advance(1)
             return trial
 
         starts: list[Callable[[], Any]] = [
-            lambda: attempt(np.ones(len(languages))),
+            lambda: attempt(sources_each),
             lambda: train(temperature=TEMPERATURE),
         ]
         uniform, smoothed = spread(lambda start: start(), starts, threads)
         best = _descend(attempt, uniform, goal, limit * uniform.tokens.sum(), rounds)
     shares = shares_of(best.shares)
     tokenizers = {"searched": best.tokenizer, "uniform": uniform.tokenizer, "smoothed": smoothed}
-    found = Search(shares, _held_out(tokenizers, languages, evaluation), _config(study, shares))
+    found = Search(shares, _held_out(tokenizers, evaluation), _config(study, shares))
     if out is not None:
-        write_file(out, found.config)
+        with output_file(out) as file:
+            file.write(found.config.encode())
     return found
 
 
-def _setting(study: Study) -> tuple[Run, list[str]]:
+def _only_run(study: Study) -> Run:
     runs = plan_runs(study)
+    if any(run.budget for run in runs):
+        raise BpeToolsError(
+            f"{study.name}: sweep.budget: a search reweights whole sources, and cannot sample "
+            "them: remove this key"
+        )
     if len(runs) != 1 or runs[0].settings["algorithm"] != "bpe":
         raise BpeToolsError(
             f'{study.name}: sweep: a search needs one value for each key, and the algorithm "bpe"; '
             "choose them with --set, as in --set sweep.pretokenizer=cl100k-marks"
         )
-    languages = list(
-        one_source_each(study.config.sources, study.parallel.lines if study.parallel else ())
-    )
-    if len(languages) < 2:
+    return runs[0]
+
+
+def _languages(study: Study, evaluation: Evaluation) -> tuple[dict[str, list[str]], str]:
+    """By development language, the sources whose shares are searched; and the reference there."""
+    sources_of = defaultdict(list)
+    for source, scored in evaluation.source_languages.items():
+        if scored in evaluation.comparison.suspects:
+            continue
+        if not (language := evaluation.development_languages.get(source)):
+            raise BpeToolsError(f"{study.name}: evaluate.development has no lines in {scored}")
+        sources_of[language].append(source)
+    if len(sources_of) < 2:
         raise BpeToolsError(
-            f"{study.name}: a search needs two or more sources that evaluate.parallel has too, "
-            "matched by name"
+            f"{study.name}: a search needs two or more sources that evaluate.parallel has too, in "
+            "different languages, matched by name or by their key language"
         )
-    return runs[0], languages
+    scored = evaluation.comparison.reference
+    if not (reference := find_language(scored, evaluation.development)):
+        raise BpeToolsError(f"{study.name}: evaluate.development has no lines in {scored}")
+    return sources_of, reference
 
 
 def _corpora(
@@ -158,7 +184,7 @@ def _corpora(
         own = {name: counts[request.key] for name, request in requests.items()}
         paths = {name: one.path(runner.context.cache) for name, one in own.items()}
         suspects = guards.in_languages(
-            study, development, {}, partial(unlike_sources, runner, counts=own)
+            study, development, {}, partial(unlike_sources, runner, study.config, own)
         )
         for row in (*suspects.values(), *guards.in_sources(own)):
             warn(study.name, row["message"], row["kind"])
@@ -200,6 +226,9 @@ def _descend(
             "no mix that was tried keeps within max_tokens: the cheapest has "
             f"{cheap.tokens.sum() / start.tokens.sum():.3f} times the uniform mix's tokens"
         )
+    if limit == np.inf:  # a premium also falls when every language gets more expensive
+        fewest = min(trial.tokens.sum() for trial in allowed)
+        allowed = [trial for trial in allowed if fewest >= (1 - MUCH_CHEAPER) * trial.tokens.sum()]
     if goal == "gini":
         return min(allowed, key=lambda trial: gini(trial.tokens))
     lowest = min(trial.worst for trial in allowed)
@@ -207,17 +236,13 @@ def _descend(
     return min(close, key=lambda trial: trial.tokens.sum())
 
 
-def _held_out(
-    tokenizers: Mapping[str, Tokenizer], languages: list[str], evaluation: Evaluation
-) -> pa.Table:
-    reference, resamples, seed = evaluation.comparison
-    wanted = {reference, *(evaluation.source_languages[name] for name in languages)}
+def _held_out(tokenizers: Mapping[str, Tokenizer], evaluation: Evaluation) -> pa.Table:
+    how = evaluation.comparison
+    wanted = {how.reference, *how.counted(evaluation.source_languages.values())}
     lines = {name: text for name, text in evaluation.languages.items() if name in wanted}
     rows = []
     for mix, tokenizer in tokenizers.items():
-        row = fairness(
-            tokenizer, lines, reference, articles=evaluation.units, resamples=resamples, seed=seed
-        )
+        row = fairness_row(costs_of(tokenizer, lines, evaluation.units), how, ())
         rows.append(
             {"mix": mix} | {key: value for key, value in row.items() if "source" not in key}
         )

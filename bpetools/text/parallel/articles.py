@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bpetools.command import note_inputs
 from bpetools.errors import BpeToolsError
 from bpetools.text.options import DEFAULTS, ReadOptions
 from bpetools.text.readers.columns import folded, is_label, listed
@@ -61,6 +62,7 @@ def flores_articles(folder: str, length: int) -> str | None:
 
 def read_articles(path: str, options: ReadOptions, length: int) -> list[str]:
     """An ID for each of `length` lines: a file's lines, or a column of it."""
+    note_inputs([path])
     stream = Stream(path, options)
     format = options.format or SUFFIXES.get(stream.suffix, "text")
     ids: list[str] = []

@@ -27,7 +27,7 @@ _NOT_A_LANGUAGE = re.compile(
     r"|.*\.(?:ids|xml|tmx|scores?)",  # what OPUS puts beside its text
     re.IGNORECASE,
 )
-_LONE_CR = re.compile(rb"\r(?!\n)")
+_CR_LF = re.compile(rb"\r+\n")
 
 
 def data_files(found: list[str]) -> list[str]:
@@ -114,15 +114,12 @@ def _plain_lines(stream: Stream) -> list[bytes]:
     stream.options = dataclasses.replace(options, document="file", newlines="keep")
     text = b"".join(batch.data for batch in read_stream(stream, "text"))
     if options.newlines == "lf":
-        if b"\n" in text and (stray := _LONE_CR.search(text, 0, len(text.rstrip(b"\r\n")))):
-            line = text.count(b"\n", 0, stray.start()) + 1
-            warn(
-                stream.name,
-                f"line {line} has a lone CR, which ends a line here and so shifts those after it: "
-                'set newlines = "keep" if only LF ends a line',
-                "misaligned",
-            )
-        text = to_lf(text)
+        # A CR ends a line only in a file that has no other line ends. Among LFs it is a stray.
+        has_lf = b"\n" in text.rstrip(b"\r\n")
+        if has_lf and b"\r" in text:
+            text = _CR_LF.sub(b"\n", text.rstrip(b"\r"))
+        elif not has_lf:
+            text = to_lf(text)
     return text.replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n") if text else []
 
 
@@ -151,12 +148,12 @@ def _without_spacers(
     closed = {name: [line for line in lines[name] if not is_blank(line)] for name in spreadsheets}
     if are_even(lines) or not are_even(lines | closed):
         return None
-    for name in (name for name in closed if len(closed[name]) < len(_trimmed(lines[name]))):
-        message = (
-            "its empty rows are passed over, as only then has it as many as the other languages: "
-            "if one is a missing sentence, those after it are shifted"
+    spaced = [name for name in closed if len(closed[name]) < len(_trimmed(lines[name]))]
+    if len(spaced) == len(lines):  # no file shows how many sentences there are
+        raise BpeToolsError(
+            f"{files[spaced[0]]}: the files differ in their empty rows, any of which may be a "
+            "missing sentence: remove the rows that are only spacing, or set id_column"
         )
-        warn(files[name], message, "misaligned")
     return lines | closed
 
 

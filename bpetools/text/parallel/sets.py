@@ -81,7 +81,7 @@ def read_parallel(
         files = data_files(found) or found
         lines, ids, chosen = read_long(files, settings, in_table)
     elif files := _one_table(where, found):
-        lines, ids, chosen = read_wide(files, settings, in_table)
+        lines, ids, chosen = read_wide(files, settings, in_table, named=choose is not list)
     else:
         folder, by_language = language_files(where, found)
         by_language = only(by_language, choose)

@@ -44,8 +44,13 @@ def _opened(path: str, options: ParallelOptions) -> tuple[Stream, str]:
     return stream, format
 
 
-def read_wide(paths: Sequence[str], options: ParallelOptions, articles: Articles) -> Aligned:
-    """A table, perhaps in several files, with a column for each language."""
+def read_wide(
+    paths: Sequence[str], options: ParallelOptions, articles: Articles, named: bool = False
+) -> Aligned:
+    """A table, perhaps in several files, with a column for each language.
+
+    named: the user names the languages, so any column of text may be one.
+    """
 
     def familiar(cell: str) -> bool:
         return bool(cell.strip()) and (looks_like_language(cell.strip()) or is_label(cell))
@@ -59,7 +64,7 @@ def read_wide(paths: Sequence[str], options: ParallelOptions, articles: Articles
                 f"{rows.stream.name}: expected a header that names the languages. If there is "
                 "none, set header = false: the languages are then called 1, 2 and so on"
             )
-    columns, column = _language_columns(rows), article_column(rows, articles)
+    columns, column = _language_columns(rows, named), article_column(rows, articles)
     columns = {language: name for language, name in columns.items() if name != column}
     chosen = rows.stream.chosen | {"articles": column}
     chosen["passed_over"] = [
@@ -71,7 +76,7 @@ def read_wide(paths: Sequence[str], options: ParallelOptions, articles: Articles
     return Aligned(lines, rows.labels([column]) if column else None, chosen)
 
 
-def _language_columns(rows: Rows) -> dict[str, str]:
+def _language_columns(rows: Rows, named_by_user: bool) -> dict[str, str]:
     """By language, the columns of text; of those, the ones named as languages if most are."""
     nested = [path for path in rows.layout.paths if folded(path).startswith(_PREFIXES)]
     plain = [name for name in rows.layout.names if name and _is_flat(name, rows)]
@@ -80,13 +85,18 @@ def _language_columns(rows: Rows) -> dict[str, str]:
     others = [name for name in columns if not looks_like_language(name)]
     if len(columns) - len(others) < 2:
         _refuse_long_table(rows, plain, others)
+    elif named_by_user:
+        return columns
     elif others and len(others) >= len(columns) / 2:
-        warn(rows.stream.name, f"taken for languages, though not named as such: {listed(others)}")
+        raise BpeToolsError(
+            f"{rows.stream.name}: are the columns {listed(others)} languages? Set languages to "
+            "the columns that are, or name each with a code such as eng_Latn"
+        )
     elif others:
         warn(
             rows.stream.name,
             f"not taken for languages: {listed(others)}. "
-            "To include a column, name it with a code such as eng_Latn",
+            "To include a column, list it in languages, or name it with a code such as eng_Latn",
         )
         return {language: name for language, name in columns.items() if language not in others}
     return columns

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from bpetools.errors import BpeToolsError, suggestion
-from bpetools.notices import warn
 from bpetools.text.options import Column, ReadOptions
 from bpetools.text.storage.stream import Stream
 
@@ -20,6 +19,7 @@ _LABEL = re.compile(
     r"(?:line|row|sentence)_(?:no|number)|unnamed.*|index_level_\d+|has_.*|"
     r"lang|language|label|domain|topic|split|title|category|notes?|comments?|"
 )
+_PROSE_LABEL = re.compile("title|notes?|comments?")  # labels that may be the text themselves
 _WORD = re.compile(r"\s*(?:[^\s。！？，]{1,30}|\S)\s*")
 
 
@@ -84,12 +84,6 @@ def choose(layout: Layout, stream: Stream) -> Columns:
     counts = counts or _counts_beside(text, layout, stream)
     if not counts and not options.column:
         _refuse_possible_counts(text, layout, where)
-    if not named and sum(map(bool, layout.names)) > 1 + bool(counts):
-        warn(
-            where,
-            f'"{text}" was taken for the text only because no other column is a likelier one: '
-            f"set column to one of {_offered(layout)}",
-        )
     stream.chosen |= {"column": text} | ({"count_column": counts} if counts else {})
     return Columns(text, counts)
 
@@ -111,8 +105,13 @@ def _named_text(layout: Layout, counts: str | None, where: str) -> str | None:
 
 
 def _only_text(layout: Layout, counts: str | None, where: str) -> str:
-    found = [n for n in layout.names if n in layout.textual and n != counts and not is_label(n)]
-    if len(found) != 1:
+    """The one column of strings that is no label, unless text could be anywhere else."""
+    strings = [name for name in layout.names if name in layout.textual and name != counts]
+    found = [name for name in strings if not is_label(name)]
+    has_other_text = any(_PROSE_LABEL.fullmatch(folded(name)) for name in strings) or any(
+        not is_label(path.rpartition(".")[2]) for path in layout.paths if path not in found
+    )
+    if len(found) != 1 or has_other_text:
         raise _which_text(layout, where)
     return found[0]
 

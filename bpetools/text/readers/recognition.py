@@ -3,7 +3,6 @@
 import re
 
 from bpetools.errors import BpeToolsError
-from bpetools.notices import warn
 from bpetools.text.readers.columns import is_familiar, wants_counts
 from bpetools.text.readers.decoding import encoding_of
 from bpetools.text.storage.stream import HEAD_BYTES, SUFFIXES, Stream
@@ -57,7 +56,7 @@ def _format(stream: Stream) -> str:
 
 
 def check_plain(stream: Stream) -> None:
-    """Refuse or warn of a file that is taken for plain text only because of its name."""
+    """Refuse a file that is plain text by its name alone, if there is a sign of another kind."""
     encoding, mark = encoding_of(stream)
     head = stream.head[mark:].decode(encoding, "ignore")
     if memory := _TRANSLATIONS.match(head):
@@ -66,9 +65,13 @@ def check_plain(stream: Stream) -> None:
             f"take its sentences out (OPUS offers them as Moses files), or set {_AS_TEXT}"
         )
     if advice := _likeness(head, len(stream.head) < HEAD_BYTES):
-        warn(stream.name, f"read as plain text, but it looks like {advice}, or set {_AS_TEXT}")
-    elif stream.options.column:
-        warn(stream.name, "read as plain text, which has no columns: set format if it is a table")
+        raise BpeToolsError(f"{stream.name}: this looks like {advice}, or set {_AS_TEXT}")
+    for setting in ("column", "delimiter"):
+        if getattr(stream.options, setting):
+            raise BpeToolsError(
+                f"{stream.name}: {setting} is set, but by its name this is plain text: leave "
+                f'{setting} out, or set format, such as "jsonl" or "csv"'
+            )
 
 
 def _likeness(head: str, whole: bool) -> str | None:
@@ -76,7 +79,7 @@ def _likeness(head: str, whole: bool) -> str | None:
     if _JSON_RECORD.match(head):
         return 'JSON: set format = "jsonl" to read its records'
     if _MARKUP.match(head):
-        return "text within markup, which is learned too: take the text out"
+        return "markup, which would be taken for text: take the text out"
     lines = [line for line in re.split("[\r\n]", head)[: None if whole else -1] if line.strip()]
     if len(lines) < 2:
         return None

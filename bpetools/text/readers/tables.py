@@ -128,12 +128,8 @@ def _check_header(header: list[str], above_numbers: bool, stream: Stream) -> Non
         return
     given = stream.options.column or stream.options.count_column
     headless = "If the file has no header, set header = false, and column to a number from 1"
-    if isinstance(given, str) and (folded(given) in map(folded, header) or not given.isdecimal()):
-        if has_numbers:
-            warn(
-                stream.name, f"its first row, which has numbers, is read as the header. {headless}"
-            )
-        return
+    if isinstance(given, str) and not given.isdecimal():
+        return  # a name, which the header must have
     names = listed([name for name in header if name.strip()])
     if has_numbers or given:
         raise BpeToolsError(

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from bpetools.command import note_inputs
 from bpetools.errors import BpeToolsError, suggestion
 from bpetools.files import PathLike
-from bpetools.notices import warn
 from bpetools.text.storage.paths import STDIN, file_size, is_url, locate, reporting, store_of
 from bpetools.text.storage.stream import SUFFIXES, plain_name
 from bpetools.text.storage.web import is_web
@@ -54,6 +54,7 @@ def resolve(
         if not found:
             raise _nothing_at(path)
         files += sorted(set(found))
+    note_inputs("/dev/stdin" if file == STDIN else file for file in files)
     if passed_over is not None:
         passed_over += sorted(path for path in strays if os.path.basename(path)[0] != ".")
     return files
@@ -64,13 +65,13 @@ def resolve_corpus(
     base: PathLike | None = None,
     passed_over: list[str] | None = None,
 ) -> list[str]:
-    """As `resolve`, with a warning where one folder or glob holds what is seldom meant together."""
+    """As `resolve`, but it refuses a folder or glob that holds what is seldom meant together."""
     files = []
     for pattern in _patterns(paths):
         found = resolve([pattern], base, passed_over)
         if len(found) > 1:
-            _warn_of_splits(locate(pattern, base), found)
-            _warn_of_copies(found)
+            _refuse_splits(locate(pattern, base), found)
+            _refuse_copies(found)
         files += found
     return files
 
@@ -82,28 +83,33 @@ def _patterns(paths: Any) -> list[Any]:
     return patterns
 
 
-def _warn_of_splits(where: str, files: list[str]) -> None:
+def _refuse_splits(where: str, files: list[str]) -> None:
     """A data set's folder holds its test text too. Only data files tell: code has `test/` too."""
     depth = len(os.path.commonpath(files).split(os.sep))
     data = (file for file in files if os.path.splitext(plain_name(file))[1] in SUFFIXES)
     splits = {match[1] for file in data if (match := _SPLIT.search(_below(file, depth)))}
     if "train" in splits and len(splits) > 1:
-        message = f"its splits {', '.join(sorted(splits))} are all read: name the one that you mean"
-        warn(where, message)
+        raise BpeToolsError(
+            f"{where}: it holds the splits {', '.join(sorted(splits))}: set path to the one that "
+            "you mean, or to a list of those to read together"
+        )
 
 
 def _below(path: str, depth: int) -> str:
     return "/".join(os.path.normpath(path).split(os.sep)[depth:])
 
 
-def _warn_of_copies(files: list[str]) -> None:
+def _refuse_copies(files: list[str]) -> None:
     alike = defaultdict(list)
     for file in files:
         stem, suffix = os.path.splitext(plain_name(file))
         alike[os.path.dirname(file), stem, suffix in SUFFIXES or suffix].append(file)
     for first, *copies in alike.values():
         if copies:
-            warn(first, "the same name is read again under another ending, so text may count twice")
+            raise BpeToolsError(
+                f"{first} and {os.path.basename(copies[0])} may be the same text, which would "
+                "count twice: set path to a pattern with one ending, or list a pattern for each"
+            )
 
 
 def _local_files(

@@ -13,7 +13,7 @@ view("best", () => {
   const [, heading, rankings] = measures.find(([name]) => name === measure);
   const rows = rankings[groups.indexOf(group)].map((place) => {
     const row = Object.fromEntries(fields.map((name, at) => [name, place[at]]));
-    const gap = row.standing === "leader" ? { gap: null, gap_low: null } : {};
+    const gap = ["leader", "not ranked"].includes(row.standing) ? { gap: null, gap_low: null } : {};
     return { ...row, ...gap, actual_vocab_size: tokenizers.get(row.tokenizer).actual_vocab_size };
   });
   const [format, gapFormat] = formatsOf(measure);
@@ -24,7 +24,7 @@ view("best", () => {
   ], rows);
 });
 
-if (languages.size) {
+if (data.scopes.length) {
   view("best", () => {
     const name = menu("scope", data.scopes.map((scope) => [scope.gini, scope.label]));
     const scope = data.scopes.find((one) => one.gini === name);

@@ -34,6 +34,18 @@ function ownedBy(tokenizer, code) {
   return { owned_tokens, merged_tokens, owned_share: owned_tokens / (merged_tokens || 1) };
 }
 
+// What the study's own figures show can be done for a language.
+function cheapestFor(tokenizer, code) {
+  const text = data.texts.find((one) => one.language === code).name;
+  const keepsInput = (one) => !rowsFor("length", one).find((row) => row.text === text).lossy;
+  const tokens = (one) => inflationOf(one, code).tokens;
+  const [best] = [...tokenizers.values()].filter(keepsInput).sort((one, other) => tokens(one) - tokens(other));
+  if (!best || !keepsInput(tokenizer) || tokenizers.size < 2) return null;
+  if (tokens(best) >= tokens(tokenizer)) return "No other tokenizer in this study gives it fewer tokens.";
+  return `In this study ${best.name} gives it the fewest tokens: ${whole(tokens(best))} against `
+    + `${whole(tokens(tokenizer))}, at a premium of ${formatted(inflationOf(best, code).premium, ".2f")}.`;
+}
+
 function languageSentences(tokenizer, code) {
   const [row, owned, name] = [inflationOf(tokenizer, code), ownedBy(tokenizer, code), languages.get(code)];
   const under = `Under ${tokenizerLabel(tokenizer.name)}, ${name}`;
@@ -43,6 +55,8 @@ function languageSentences(tokenizer, code) {
     code === data.reference ? `${under} takes ${whole(row.tokens)} tokens. It is the reference, so its premium is 1.`
       : `${under} takes ${formatted(row.premium, ".2f")} times the tokens of ${languages.get(data.reference)} `
         + `(${interval}). ${cause}${meaning("cause", row.cause)}`,
+    data.suspects.includes(code) && "Its text is suspect, so these are not the language's own figures.",
+    cheapestFor(tokenizer, code),
     row.training_share != null
       && (row.training_share ? `It is ${formatted(row.training_share, ".1%")} of the training mix.`
         : "It is not in the training mix."),

@@ -1,9 +1,19 @@
 // Two tokenizers, side by side.
 
+// Whether a tokenizer loses input of a text, or of the languages that a measure is over.
+function losesInput(tokenizer, part, name) {
+  const lossy = rowsFor("length", tokenizer).filter((row) => row.lossy);
+  if (part === "tokens") return lossy.some((row) => row.text === name);
+  const scope = data.scopes.find((one) => [one.gini, one.tokens].includes(name)) ?? data.scopes.at(-1);
+  return lossy.some((row) => scope.languages.includes(texts.get(row.text).language));
+}
+
 function comparisons(one, other, part) {
   const others = seriesOf(other)[part];
-  return [...seriesOf(one)[part]].filter(([name]) => others.has(name))
-    .map(([name, values]) => ({ name, ...compared(values, others.get(name)) }));
+  return [...seriesOf(one)[part]].filter(([name]) => others.has(name)).map(([name, values]) => {
+    const lossy = [one, other].some((tokenizer) => losesInput(tokenizer, part, name));
+    return { name, ...compared(values, others.get(name)), ...(lossy && { lower: "lossy" }) };
+  });
 }
 
 // A change and its interval on a line through 0, on a log scale, so that halving mirrors doubling.
@@ -11,7 +21,7 @@ function changeBar(row, reach) {
   const place = (change) => 50 + (48 * Math.log1p(Math.max(change ?? row.change, -0.999))) / reach;
   const [low, high] = [place(row.change_low), place(row.change_high)];
   const [from, to] = [50, place(row.change)].sort((one, other) => one - other);
-  return element("span", { class: `change ${row.lower ?? "level"}` },
+  return element("span", { class: `change ${["first", "second"].includes(row.lower) ? row.lower : "level"}` },
     element("i", { style: `left:${from}%;width:${to - from}%` }),
     element("b", { style: `left:${low}%;width:${high - low}%` }));
 }
@@ -35,10 +45,11 @@ view("pair", () => {
     : !rows.length ? "They were measured on no text in common."
     : `Of ${plural(rows.length, "text")}, ${tokenizerLabel(one.name)} is shorter on ${count("first")} and `
       + `${tokenizerLabel(other.name)} on ${count("second")}; ${count("level")} level`
+      + (count("lossy") === "0" ? "" : `, ${count("lossy")} not compared because input is lost`)
       + (count(null) === "0" ? "." : `, and ${count(null)} with no interval.`));
 });
 
-if (languages.size) {
+if (data.scopes.length) {
   view("pair", () => {
     const figure = (key, at) => ({ key, text: (row) => formatted(row[key], formatsOf(row.name)[at]) });
     const interval = (row) => span(row.difference_low, row.difference_high, formatsOf(row.name)[1]);

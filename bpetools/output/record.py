@@ -1,0 +1,104 @@
+"""The record of which files an output wrote, and the marker of an output that is incomplete.
+
+Both are JSON objects from a file's name to the fingerprints that it may have. The record is hidden.
+The marker is visible, lists the old files and the new, and exists only while they change places.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from bpetools.errors import BpeToolsError
+
+Record = dict[str, list[str]]
+
+RECORD_ENDING, MARKER_ENDING = ".bpetools", ".bpetools-incomplete"
+NOTES = "."  # no file has this name, so it is the key for notes on the whole output
+_HASHED_WHOLE = 16 << 20  # bytes
+_END_BYTES = 1 << 20
+
+
+def fingerprint(path: Path, whole: bool = False) -> str:
+    """The SHA-256 of a file. A large one is known by its size and its two ends, unless `whole`."""
+    size = path.stat().st_size
+    with open(path, "rb") as file:
+        if whole or size <= _HASHED_WHOLE:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        start = file.read(_END_BYTES)
+        file.seek(size - _END_BYTES)
+        return f"{size}:{hashlib.sha256(start + file.read()).hexdigest()}"
+
+
+def is_unchanged(path: Path, fingerprints: Iterable[str]) -> bool:
+    return any(fingerprint(path, whole=":" not in known) == known for known in fingerprints)
+
+
+def _read(path: Path) -> Record:
+    """A record that is missing or damaged lists nothing, so nothing is deleted on its word."""
+    with contextlib.suppress(OSError, ValueError, TypeError, RecursionError):
+        entries = dict(json.loads(path.read_bytes()))
+        return {name: [str(value) for value in values] for name, values in entries.items()}
+    return {}
+
+
+def joined_records(*records: Mapping[str, list[str]]) -> Record:
+    """Without any name that leads out of the folder: a record may come from someone else."""
+    joined: Record = defaultdict(list)
+    for record in records:
+        for name, fingerprints in record.items():
+            if _stays_inside(name):
+                joined[name] += [value for value in fingerprints if value not in joined[name]]
+    return dict(joined)
+
+
+def _stays_inside(name: object) -> bool:
+    if not isinstance(name, str) or "\0" in name or "\\" in name:
+        return False
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
+
+
+def read_records(*paths: Path) -> Record:
+    return joined_records(*map(_read, paths))
+
+
+def _listings(folder: str, ending: str) -> dict[str, Record]:
+    """The records or the markers in a folder, by their own names."""
+    try:
+        names = os.listdir(folder or ".")
+    except OSError:
+        return {}
+    return {name: _read(Path(folder, name)) for name in names if name.endswith(ending)}
+
+
+def check_complete(paths: Iterable[str]) -> None:
+    """Refuse to read a file or a folder of an output whose writing was cut short."""
+    markers: dict[str, dict[str, Record]] = {}
+    for path in paths:
+        folder, name = (path, None) if os.path.isdir(path) else os.path.split(path)
+        if folder not in markers:
+            markers[folder] = _listings(folder, MARKER_ENDING)
+        for marker, listed in markers[folder].items():
+            if name is None or name in listed:
+                raise BpeToolsError(
+                    f"{path}: its files were still being replaced when the command that wrote "
+                    f"them was stopped (see {marker}): run that command again"
+                )
+
+
+def notes_on(paths: Iterable[str]) -> dict[str, list[str]]:
+    """For each file that is as an output recorded it, that output's notes."""
+    records: dict[str, dict[str, Record]] = {}
+    notes = {}
+    for path in paths:
+        folder, name = os.path.split(path)
+        if folder not in records:
+            records[folder] = _listings(folder, RECORD_ENDING)
+        for record in records[folder].values():
+            if NOTES in record and is_unchanged(Path(path), record.get(name, ())):
+                notes[path] = record[NOTES]
+    return notes
