@@ -16,4 +16,3 @@ GRID_SIZE = 10_000  # tokenizers in one study
 PATTERN_LENGTH = 10_000
 PATTERN_REPEATS = 100_000  # the product of a pattern's counted repeats, which compiling unrolls
 PATTERN_SECONDS = 2.0  # for a custom regex to split a text, and as much again for each 200 kB
-MERGING_MEMORY = 20  # bytes at the peak of merging, for each byte of the distinct words

@@ -12,7 +12,6 @@ from bpetools.cli import flags
 from bpetools.cli.flags import add
 from bpetools.cli.terminal import amount, harmless, say_dropped
 from bpetools.errors import BpeToolsError
-from bpetools.limits import MERGING_MEMORY
 
 if TYPE_CHECKING:
     from bpetools.training.algorithms import Algorithm
@@ -98,11 +97,12 @@ def _count(
     if not args.memory_limit:
         corpus = bpetools.Corpus.from_files(paths, threads=args.threads, **settings)
         return corpus.drop_rare(args.min_count)
+    from bpetools.corpus.tally import merging_memory
     from bpetools.study.execution.runner import RunOptions
     from bpetools.study.inputs.saving import corpus_within
 
     limits = RunOptions(threads=args.threads, memory_limit=args.memory_limit)
-    resplits, memory = (algorithm.resplits, algorithm.memory) if algorithm else ((), MERGING_MEMORY)
+    resplits, memory = (algorithm.resplits, algorithm.memory) if algorithm else ((), merging_memory)
     return corpus_within(paths, limits, args.min_count, resplits, memory, **settings)
 
 

@@ -5,7 +5,7 @@ of hashes. A word is in the same group of every tally, so tallies are added up a
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ FAN_IN = 8  # tallies that are added up at once, at the least
 _EDGES = [(group << 64) // GROUPS - (1 << 63) for group in range(1, GROUPS)]
 _HEADROOM = 6  # growing a table, and writing it out, take several times its size
 _ADDING = 16  # adding up groups takes about this many times their size on disk
-_BYTES_PER_WORD = 48  # at the peak of training, measured and rounded up
+_BYTES_PER_SYMBOL, _BYTES_PER_WORD = 20, 48  # the peak of training, measured and rounded up
 _HIGHEST_OFFER = 1 << 12
 
 
@@ -121,18 +121,25 @@ def count_to_tally(
         return add_tallies(spills, target, pretokenizer, threads, held)
 
 
-def check_fits(
-    paths: Iterable[str], min_count: int, memory_limit: int, what: str, per_byte: int
-) -> None:
-    """Refuse word counts that could not be trained on within the limit, and offer a way out.
+Memory = Callable[[int], int]  # from the bytes of the distinct words to those that training takes
 
-    `per_byte` is the algorithm's memory for each byte of the distinct words.
-    """
-    costs = np.zeros(_HIGHEST_OFFER + 1)
+
+def merging_memory(size: int) -> int:
+    return _BYTES_PER_SYMBOL * size
+
+
+def check_fits(
+    paths: Iterable[str], min_count: int, memory_limit: int, what: str, memory: Memory
+) -> None:
+    """Refuse word counts that could not be trained on within the limit, and offer a way out."""
+    sizes, counts = np.zeros((2, _HIGHEST_OFFER + 1))
     for words in (group for path in paths for group in store.read_groups(path)):
-        each = per_byte * np.diff(words.bounds).astype(float) + _BYTES_PER_WORD
-        costs += np.bincount(np.minimum(words.weights, _HIGHEST_OFFER), each, len(costs))
-    needed = costs[::-1].cumsum()[::-1]  # with each minimum count
+        weights = np.minimum(words.weights, _HIGHEST_OFFER)
+        sizes += np.bincount(weights, np.diff(words.bounds), len(sizes))
+        counts += np.bincount(weights, minlength=len(counts))
+    # With each minimum count.
+    sizes, counts = sizes[::-1].cumsum()[::-1], counts[::-1].cumsum()[::-1]
+    needed = np.array([memory(int(size)) for size in sizes]) + _BYTES_PER_WORD * counts
     least = min(min_count, _HIGHEST_OFFER)
     if needed[least] <= memory_limit:
         return

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError, check_integer
-from bpetools.limits import MERGING_MEMORY
+from bpetools.corpus.tally import Memory, merging_memory
+from bpetools.errors import BpeToolsError
 from bpetools.notices import holding, warn
 from bpetools.plugins.components import Component, Function
 from bpetools.screening.development import development_of
@@ -29,7 +29,7 @@ class Algorithm(Component):
     resplits: tuple[str, ...]
     by_merges: bool = True
     at_sizes: Callable[..., Sequence[Tokenizer]] | None = None
-    memory: int = MERGING_MEMORY
+    memory: Memory = merging_memory
 
     @property
     def options(self) -> dict[str, Option]:
@@ -153,7 +153,7 @@ def register_algorithm(
     resplits: Iterable[str] = (),
     by_merges: bool = True,
     at_sizes: Callable[..., Sequence[Tokenizer]] | None = None,
-    memory: int = MERGING_MEMORY,
+    memory: Memory = merging_memory,
 ) -> Callable[[Function], Function]:
     """Decorate a function from `(corpus, vocab_size)` to a `Tokenizer`. See docs/plugins.md.
 
@@ -165,7 +165,7 @@ def register_algorithm(
     resplits: the pre-tokenizers that it passes to `corpus.resplit`.
     by_merges: each merge adds one token, so that `num_merges` can stand for a size.
     at_sizes: a function like it that takes a list of sizes, and gives all from one run.
-    memory: the bytes that it needs for each byte of the distinct words, for a memory limit.
+    memory: a function from the bytes of the distinct words to the bytes that it needs at its peak.
 
     >>> @bpetools.register_algorithm("thrifty", nested=True)
     ... def thrifty(corpus, vocab_size, least=50):
@@ -180,5 +180,5 @@ def register_algorithm(
         (resplits,) if isinstance(resplits, str) else tuple(resplits),
         by_merges,
         at_sizes,
-        check_integer("memory", memory, 1),
+        memory,
     )

@@ -31,7 +31,7 @@ KEPT = 0.75  # of the tokens, in each step
 LEAST_COUNT = 1e-3  # occurrences, so that a byte which the text lacks has a score too
 SCORE_STEP = 2**-10  # stored scores are multiples of it, so that every tool adds them exactly
 
-MEMORY = 80  # bytes for each byte of the distinct words, at the peak of seeding
+_BYTES_PER_BYTE, _BYTES_PER_SEED = 80, 130  # at the peak of seeding, measured and rounded up
 _WORDS_PER_CALL = 1 << 16
 
 
@@ -65,7 +65,12 @@ def unigram_sizes(
     return [found[size] for size in sizes]
 
 
-@register_algorithm("unigram", by_merges=False, at_sizes=unigram_sizes, memory=MEMORY)
+def seeding_memory(size: int) -> int:
+    """For distinct words of so many bytes, each of which can start a seed of every length."""
+    return _BYTES_PER_BYTE * size + _BYTES_PER_SEED * min(LONGEST * size, SEEDS)
+
+
+@register_algorithm("unigram", by_merges=False, at_sizes=unigram_sizes, memory=seeding_memory)
 def unigram(
     corpus: Corpus,
     vocab_size: int,

@@ -52,7 +52,7 @@ def test_seeding_keeps_to_its_stated_memory_on_long_pieces_that_repeat(monkeypat
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak / int(corpus.offsets[-1]) < unigram.MEMORY
+    assert peak < unigram.seeding_memory(int(corpus.offsets[-1])) < 90 * corpus.offsets[-1]
 
 
 def test_a_memory_limit_allows_for_seeding(cli):

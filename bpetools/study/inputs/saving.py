@@ -10,7 +10,7 @@ from bpetools.corpus import store
 from bpetools.corpus.batches import name_of
 from bpetools.corpus.corpus import Corpus, load_counts
 from bpetools.corpus.settings import alphabet_of, splitting_like
-from bpetools.corpus.tally import check_fits
+from bpetools.corpus.tally import Memory, check_fits
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, warn_skipped
@@ -93,7 +93,7 @@ def corpus_within(
     limits: RunOptions,
     min_count: int,
     resplits: Iterable[str],
-    memory: int,
+    memory: Memory,
     **settings: Any,
 ) -> Corpus:
     """As `Corpus.from_files`, but counted on disk, and loaded only if training on it would fit."""
