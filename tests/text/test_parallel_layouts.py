@@ -176,3 +176,20 @@ def test_columns_that_may_be_no_languages_must_be_chosen(save):
     with pytest.raises(BpeToolsError, match=r'"author", "origin" languages. Set languages'):
         read_parallel(path)
     assert list(read_parallel(path, choose=lambda _: ["en", "origin"]).lines) == ["en", "origin"]
+
+
+def test_tables_whose_ids_are_in_another_order_are_not_paired_by_place(write_tree):
+    root = write_tree({"en.csv": "id,text\n1,a\n2,b\n", "de.csv": "id,text\n2,B\n1,A\n"})
+    with pytest.raises(BpeToolsError, match=r'IDs in other rows .* set id_column = "id"'):
+        read_parallel(root)
+    by_id = read_parallel(root, ParallelOptions(id_column="id")).lines
+    assert by_id == {"de": [b"B", b"A"], "en": [b"b", b"a"]}
+    write_tree({"de.csv": "id,text\n7,A\n8,B\n"})  # IDs of its own say nothing of the order
+    assert read_parallel(root).lines == {"de": [b"A", b"B"], "en": [b"a", b"b"]}
+
+
+def test_a_lone_cr_ends_no_row_of_a_table(save):
+    path = save("a.tsv", "en\tde\na\rb\tA\nc\tB\rC\n")
+    assert read_parallel(path).lines == {"de": [b"A", b"B\nC"], "en": [b"a\nb", b"c"]}
+    path = save("mac.csv", 'en,de\r"a\nb",A\rc,B\r')  # here it is the only line end
+    assert read_parallel(path).lines == {"de": [b"A", b"B"], "en": [b"a\nb", b"c"]}

@@ -12,6 +12,7 @@ from bpetools.text.languages import language_of
 from bpetools.text.options import ParallelOptions
 from bpetools.text.parallel.articles import Articles
 from bpetools.text.parallel.table import Aligned, Sentence, align, sentences_in
+from bpetools.text.readers.columns import folded
 from bpetools.text.readers.decoding import to_lf
 from bpetools.text.readers.reading import read_stream
 from bpetools.text.readers.recognition import check_plain
@@ -78,7 +79,7 @@ def read_folder(
     sentences: list[Sentence] = []
     origins: list[str] | None = None
     chosen: dict[str, Any] = {}
-    spreadsheets = []
+    spreadsheets, ids = [], {}
     for language, file in files.items():
         stream = Stream(file, options)
         format = options.format or SUFFIXES.get(stream.suffix, "text")
@@ -90,17 +91,35 @@ def read_folder(
             rows = read_text_rows(stream, format)
             own = sentences_in(rows, [language] * len(rows.records), options, articles)
             lines[language], sentences = [one.text for one in own], sentences + own
+            if not options.id_column and (
+                names := [n for n in rows.layout.names if folded(n) == "id"]
+            ):
+                ids[file] = [label for label in rows.labels(names[:1]) if label]
             spreadsheets += [language] * (format in ("csv", "tsv"))
             if origins is None and any(one.article for one in own):
                 origins = [one.article or "" for one in own]
         chosen = {"format": format} | stream.chosen | chosen
     if options.id_column:
         return align(sentences, folder, chosen, by_id=True)
+    _check_same_order(ids)
     if closed := _without_spacers(lines, spreadsheets, files):
         lines, origins = closed, None
     lines = _of_equal_length(lines, files)
     length = max(map(len, lines.values()), default=0)
     return Aligned(lines, origins and (origins + [""] * length)[:length], chosen)
+
+
+def _check_same_order(ids: dict[str, list[str]]) -> None:
+    """Rows are paired by their places, which is wrong if an ID has another place in each file."""
+    files = list(ids)
+    for file in files[1:]:
+        places = {label: place for place, label in enumerate(ids[files[0]])}
+        if ids[file] != ids[files[0]] and any(
+            places.get(label, place) != place for place, label in enumerate(ids[file])
+        ):
+            raise BpeToolsError(
+                f'{file} has its IDs in other rows than {files[0]}: set id_column = "id"'
+            )
 
 
 def _plain_lines(stream: Stream) -> list[bytes]:

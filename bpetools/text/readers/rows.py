@@ -1,7 +1,8 @@
 """A table of any format, whole in memory with its empty cells, as parallel text needs it."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from bpetools.errors import BpeToolsError
@@ -18,6 +19,8 @@ from bpetools.text.storage.stream import Stream
 
 TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow")
 
+_LONE_CR = re.compile(rb"\r(?!\r*\n)")
+_HIDDEN_CR = "\ufdd0"  # a noncharacter, which Unicode keeps for such use within a program
 _SAMPLE_ROWS = 1000
 
 
@@ -66,8 +69,7 @@ def read_rows(stream: Stream, format: str, familiar: Callable[[str], bool]) -> R
     """All of a table. A CSV or TSV file's header is the row whose cells are `familiar`."""
     if format not in ("csv", "tsv"):
         return _rows_of(stream, _records(stream, format))
-    blocks = text_blocks(stream, stream.options.newlines == "keep")
-    table = read_table(stream, blocks, "\t" if format == "tsv" else ",", familiar)
+    table = read_table(stream, _delimited_text(stream), "\t" if format == "tsv" else ",", familiar)
     return _delimited_rows(stream, table) if table else _rows_of(stream, [])
 
 
@@ -77,13 +79,21 @@ def read_text_rows(stream: Stream, format: str) -> Rows:
     if format not in ("csv", "tsv"):
         rows = _rows_of(stream, _records(stream, format))
         columns = choose(rows.layout, stream) if rows.records else columns
-    elif opened := open_table(
-        stream, text_blocks(stream, stream.options.newlines == "keep"), format, keep_empty=True
-    ):
+    elif opened := open_table(stream, _delimited_text(stream), format, keep_empty=True):
         rows, columns = _delimited_rows(stream, opened[0], opened[1].text), opened[1]
     if columns.counts:
         raise BpeToolsError(f"{stream.name}: this is a table of word counts, not parallel text")
     return rows._replace(text=columns.text.strip() if format in ("csv", "tsv") else columns.text)
+
+
+def _delimited_text(stream: Stream) -> Iterator[bytes]:
+    """A stray CR among LFs ends no row, but the csv module would end one there, so it is hidden."""
+    text = b"".join(text_blocks(stream, keep_newlines=True))
+    hidden, strays = _LONE_CR.subn(_HIDDEN_CR.encode(), text)
+    if 0 < strays < text.count(b"\n"):
+        text = hidden
+    if text:
+        yield text if stream.options.newlines == "keep" else to_lf(text)
 
 
 def _records(stream: Stream, format: str) -> Iterable[dict[str, Any]]:
@@ -107,7 +117,7 @@ def _delimited_rows(stream: Stream, table: Table, text: str | None = None) -> Ro
     for name in filter(None, names):
         if names.count(name) > 1:
             raise BpeToolsError(f'{stream.name}: two columns are named "{name}": rename one')
-    rows = [row for _, row in table.records()]
+    rows = [[cell.replace(_HIDDEN_CR, "\r") for cell in row] for _, row in table.records()]
     # An empty row is a missing sentence, unless every sentence has something beside it, as an ID.
     filled = list(filter(is_filled, rows))
     others = (at for at, name in enumerate(table.header) if name != text)
