@@ -26,7 +26,12 @@ def findings(standings: Standings) -> list[tuple[str, list[str]]]:
         "Digits": [" ".join(_digits(view))],
         "The text": [" ".join(dict.fromkeys(notes))],
     }
-    if lossy := [view.label(name) for name in view.tokenizers if view.lossy_texts(name)]:
+    lossy = [
+        f"{name} (lossy on {', '.join(first_few(texts, 3))})"
+        for name in view.tokenizers
+        if (texts := view.lossy_texts(name))
+    ]
+    if lossy:
         found["Lossy"] = [
             f"A tokenizer that drops or replaces over {LOSSY:.1%} of a text's bytes looks cheap, "
             f"so these are not ranked on such text: {', '.join(first_few(lossy))}."

@@ -121,17 +121,17 @@ class View:
         note = self.loss_note(tokenizer)
         return f"{tokenizer} ({note})" if note else tokenizer
 
-    def language_label(self, language: str) -> str:
+    def language_label(self, language: str, mark_suspect: bool = True) -> str:
         """Any language's name and code; what is no language's code stays as it is."""
         name = self.languages.get(language) or language_name(language)
         details = [] if name.casefold() == language.casefold() else [language]
-        if language in self.suspects:
+        if mark_suspect and language in self.suspects:
             details.append("suspect text")
         return f"{name} ({', '.join(details)})" if details else name
 
-    def short_names(self, codes: Iterable[str]) -> dict[str, str]:
+    def short_names(self, codes: Iterable[str], mark_suspect: bool = True) -> dict[str, str]:
         """Each language's name, with its code only where two have the same."""
-        labels = {code: self.language_label(code) for code in codes}
+        labels = {code: self.language_label(code, mark_suspect) for code in codes}
         names = {code: label.removesuffix(f" ({code})") for code, label in labels.items()}
         times = Counter(names.values())
         return {code: name if times[name] == 1 else labels[code] for code, name in names.items()}

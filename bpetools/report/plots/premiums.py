@@ -63,10 +63,9 @@ def _sheets(
     fitting = int((style.HEIGHT - margin - above) / row_height)
     columns = 2 if split and len(order) > fitting else 1
     depth = math.ceil(len(order) / columns / math.ceil(len(order) / (fitting * columns)))
-    names = view.short_names(order)
+    names = view.short_names(order, mark_suspect=False)
     if columns == 1 and len(order) <= _CODED:
-        names = {language: view.language_label(language) for language in order}
-    names |= {language: view.languages[language] for language in view.suspects}
+        names = {language: view.language_label(language, mark_suspect=False) for language in order}
     parts = [order[at : at + depth] for at in range(0, len(order), depth)]
     for first in range(0, len(parts), columns):
         own = parts[first : first + columns]
