@@ -77,8 +77,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
             ),
             steps,
         ),
-        "The size at which the same text takes the fewest training FLOPs, which is cost and not "
-        "model quality:",
+        "The size at which the same text, packed into sequences of 4,096 tokens, takes the fewest "
+        "training FLOPs, which is cost and not model quality:",
         markdown(("Model", "Text", "Cheapest size", "Within 1%"), cheapest),
     ]
     return Findings(parts, figure, "Tokens saved by each doubling")

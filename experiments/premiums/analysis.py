@@ -26,7 +26,8 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
     groups: dict[str, list[str]] = {
         group_of(name): [] for name in ("deu_Latn", "yor_Latn", "tha_Thai")
     }
-    for language in sorted({language for _, language in found} - {"eng_Latn"}):
+    suspects = results.manifest["suspect_languages"]
+    for language in sorted({language for _, language in found} - {"eng_Latn", *suspects}):
         groups[group_of(language)].append(language)
     figure, axes = new_figure(
         "Premium under the uniform mix (× English tokens)", "Premium under 90% English"
@@ -83,7 +84,7 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
         f"premium of the other trained languages from {estimate(medians[trained, 'uniform'])} to "
         f"{estimate(medians[trained, 'mostly_english'])}.",
         "Intervals are 95%, from a paired bootstrap over NTREX's articles; they do not cover the "
-        "choice of languages.",
+        f"choice of languages. {' and '.join(suspects)} are left out, as their text is suspect.",
         markdown(
             ("Languages", "Mix", "Median premium", "Range", "Paying 3 to 5", "Commonest cause"),
             body,
