@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 
 _OPTION = "option:"  # before the name under which an algorithm's option is parsed
 _READING = {
-    "format": "text, jsonl, parquet, arrow, csv, tsv or counts (default: by the file's name)",
+    "format": "text, jsonl, parquet, arrow, csv, tsv, conllu or counts (default: by file name)",
     "column": "the text's column: a name, a path such as messages.content, or a number from 1",
     "count_column": "the column of counts, in a table of words",
     "document": "line, paragraph, record or file (default: a plain file, or a record)",
     "encoding": "such as cp1252 (default: UTF-8, or what a byte order mark says)",
     "errors": "for invalid bytes: strict (the default), replace, skip or keep",
-    "newlines": "lf (the default: CRLF and CR become LF) or keep",
+    "newlines": "lf (the default: CRLF and CR become LF), keep, or escaped (\\n is a line end too)",
     "delimiter": "of a CSV file (default: detected)",
+    "missing": "a regex for lines or records that count as empty, such as '<range>'",
 }
 _PARALLEL = {
     "language_column": "in a table with a row per language and sentence; several are joined",
@@ -82,10 +83,13 @@ def add_reading(
     add(group, "--no-header", "--header false", dest="header", action="store_const", const=False)
     for name, about in _PARALLEL.items() if parallel else ():
         add(group, flag_of(name), about, nargs="+", action="extend")
+    if parallel:
+        add(group, "--reference-column", "in each language's table, the text that it translates")
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:
-    return given(args, *_READING, "header", *(name for name in _PARALLEL if name in args))
+    parallel = [name for name in (*_PARALLEL, "reference_column") if name in args]
+    return given(args, *_READING, "header", *parallel)
 
 
 def add_splitting(parser: argparse.ArgumentParser) -> None:

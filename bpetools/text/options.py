@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from bpetools.errors import BpeToolsError, check_choice
 
-FORMATS = ("text", "jsonl", "parquet", "arrow", "csv", "tsv", "counts")
+FORMATS = ("text", "jsonl", "parquet", "arrow", "csv", "tsv", "conllu", "counts")
 DOCUMENTS = ("line", "paragraph", "record", "file")
 ERRORS = ("strict", "replace", "skip", "keep")
-NEWLINES = ("lf", "keep")
+NEWLINES = ("lf", "keep", "escaped")
 
 Column = str | int  # a name, a path such as `messages.content`, or a number from 1
 
@@ -28,6 +28,7 @@ class ReadOptions:
     newlines: str = "lf"
     delimiter: str | None = None
     header: bool | None = None  # whether a CSV or TSV file's first row names its columns
+    missing: str | None = None  # a regex for lines or records that count as empty
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -48,12 +49,14 @@ class ReadOptions:
                 _check_column(setting, getattr(self, setting))
         if not isinstance(self.header, bool | None):
             raise BpeToolsError(f"header must be true or false, not {self.header!r}")
-        for setting in ("encoding", "delimiter"):
+        for setting in ("encoding", "delimiter", "missing"):
             value = getattr(self, setting)
             if value is not None and not (isinstance(value, str) and value):
                 raise BpeToolsError(f"{setting} must be a string that is not empty, not {value!r}")
         if self.encoding is not None:
             _check_encoding(self.encoding)
+        if self.missing is not None:
+            _check_regex(self.missing)
         if self.delimiter in ("tab", "\\t"):
             object.__setattr__(self, "delimiter", "\t")
         if self.delimiter is not None and (len(self.delimiter) > 1 or self.delimiter in '"\r\n'):
@@ -66,16 +69,23 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class ParallelOptions(ReadOptions):
-    """With the settings for parallel text that has a row for each language and sentence."""
+    """With the settings for tables of parallel text."""
 
     language_column: Column | Sequence[Column] | None = None  # several are joined by `_`
     id_column: Column | Sequence[Column] | None = None  # the same for one sentence in all languages
+    reference_column: Column | None = None  # in each language's table, the text that it translates
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for setting in ("language_column", "id_column"):
             for column in as_columns(getattr(self, setting)):
                 _check_column(setting, column)
+        if self.reference_column is not None:
+            _check_column("reference_column", self.reference_column)
+            if self.language_column:
+                raise BpeToolsError(
+                    "reference_column needs a file for each language: leave out language_column"
+                )
 
 
 def as_columns(value: Any) -> list[Column]:
@@ -86,6 +96,15 @@ def as_columns(value: Any) -> list[Column]:
 def _check_column(setting: str, value: object) -> None:
     if not (isinstance(value, str) and value) and not (type(value) is int and value > 0):
         raise BpeToolsError(f"{setting} must be a name, or a number from 1, not {value!r}")
+
+
+def _check_regex(pattern: str) -> None:
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise BpeToolsError(f"missing is not a valid regex: {error}") from None
 
 
 def _check_encoding(encoding: str) -> None:

@@ -45,6 +45,7 @@ class Files(Section):
     errors: str = "strict"
     newlines: str = "lf"
     delimiter: str | None = None
+    missing: str | None = None
     credit: str | None = None
 
     @pydantic.model_validator(mode="before")
@@ -69,8 +70,9 @@ class Files(Section):
 class ParallelFiles(Files):
     language_column: Any = None
     id_column: Any = None
+    reference_column: Any = None
 
-    @field_validator("language_column", "id_column")
+    @field_validator("language_column", "id_column", "reference_column")
     @classmethod
     @collected
     def _columns(cls, value: Any, info: ValidationInfo) -> Any:

@@ -1,14 +1,12 @@
 """Parallel text as a folder with a file for each language."""
 
 import dataclasses
-import os
+import itertools
 import re
 from collections import Counter
 from typing import Any
 
 from bpetools.errors import BpeToolsError
-from bpetools.notices import warn
-from bpetools.text.languages import language_of
 from bpetools.text.options import ParallelOptions
 from bpetools.text.parallel.articles import Articles
 from bpetools.text.parallel.table import Aligned, Sentence, align, sentences_in
@@ -16,70 +14,27 @@ from bpetools.text.readers.columns import folded
 from bpetools.text.readers.decoding import to_lf
 from bpetools.text.readers.reading import read_stream
 from bpetools.text.readers.recognition import check_plain
-from bpetools.text.readers.rows import read_text_rows
-from bpetools.text.storage.datasets import ARTICLES, DATASETS
-from bpetools.text.storage.stream import SUFFIXES, Stream, plain_name
+from bpetools.text.readers.rows import Rows, read_text_rows
+from bpetools.text.storage.stream import SUFFIXES, Stream
 
-_TEXT_SUFFIXES = {*SUFFIXES, ".dev", ".devtest", ".test"}
-_NOT_A_LANGUAGE = re.compile(
-    rf"(?:.*_)?{ARTICLES}\b.*|(?:meta_?data|manifest)(?:[-_.].*)?"
-    r"|(?:notes?|sources|credits|info|about|todo|languages|contributors|makefile)(?:\.\w{3,4})?"
-    r"|.*\.(?:md|rst|pdf|html|docx?|xlsx?|zip|tar|tgz|py|sh|ipynb|ya?ml|toml|bib|png|jpg|log|bak)"
-    r"|.*\.(?:ids|xml|tmx|scores?)",  # what OPUS puts beside its text
-    re.IGNORECASE,
-)
 _CR_LF = re.compile(rb"\r+\n")
 
 
-def data_files(found: list[str]) -> list[str]:
-    """Without the files that are about the data."""
-    return [file for file in found if not _NOT_A_LANGUAGE.fullmatch(plain_name(file))]
-
-
-def language_files(where: str, found: list[str]) -> tuple[str, dict[str, str]]:
-    """The folder that has the languages, and each one's file."""
-    published = {os.path.basename(f.path): f.name for d in DATASETS.values() for f in d.files}
-    files = data_files(found)
-    files = [file for file in files if plain_name(file) in published] or files
-    files = [file for file in files if os.path.dirname(file) == where] or files
-    folders = sorted({os.path.dirname(file) for file in files})
-    if len(folders) > 1:
-        raise BpeToolsError(f"{where}: give one of its folders: {', '.join(folders[:8])}")
-    names = [published.get(plain_name(file)) or _stem(plain_name(file)) for file in files]
-    prefixes = {name.rpartition(".")[0] for name in names}
-    if len(prefixes) == 1:  # as in news.en and news.de
-        names = [name.rpartition(".")[2] for name in names]
-    by_language: dict[str, str] = {}
-    for name, file in zip(names, files, strict=True):
-        if by_language.setdefault(name, file) != file:
-            raise BpeToolsError(
-                f"{by_language[name]} and {file} are both {name}: keep one in the folder, "
-                "or give a pattern such as *.devtest"
-            )
-    for file in sorted(set(found).difference(files)):
-        prefix, _, name = _stem(plain_name(file)).rpartition(".")
-        if prefix in prefixes and os.path.dirname(file) in folders and language_of(name):
-            warn(
-                file,
-                f'passed over, though "{name}" is a language\'s code: if it is that language, add '
-                "its script to the name, as in bak_Cyrl",
-            )
-    return folders[0] if folders else where, by_language
-
-
-def _stem(name: str) -> str:
-    stem, suffix = os.path.splitext(name)
-    return _stem(stem) if suffix.lower() in _TEXT_SUFFIXES else name
-
-
 def read_folder(
-    folder: str, files: dict[str, str], options: ParallelOptions, articles: Articles
+    folder: str,
+    files: dict[str, str],
+    options: ParallelOptions,
+    articles: Articles,
+    reference: str | None = None,
 ) -> Aligned:
+    """Line up the files of the languages. `reference` names the one in `reference_column`."""
     lines: dict[str, list[bytes]] = {}
     sentences: list[Sentence] = []
     origins: list[str] | None = None
     chosen: dict[str, Any] = {}
-    spreadsheets, ids = [], {}
+    spreadsheets = []
+    labels: dict[str, dict[str, list[str]]] = {}  # by file and column
+    originals: dict[str, list[Sentence]] = {}  # by file, its reference column
     for language, file in files.items():
         stream = Stream(file, options)
         format = options.format or SUFFIXES.get(stream.suffix, "text")
@@ -91,17 +46,22 @@ def read_folder(
             rows = read_text_rows(stream, format)
             own = sentences_in(rows, [language] * len(rows.records), options, articles)
             lines[language], sentences = [one.text for one in own], sentences + own
-            if not options.id_column and (
-                names := [n for n in rows.layout.names if folded(n) == "id"]
-            ):
-                ids[file] = [label for label in rows.labels(names[:1]) if label]
+            if not options.id_column:
+                labels[file] = _labels(rows)
+            if reference:
+                originals[file] = _reference_sentences(rows, reference, options, articles)
             spreadsheets += [language] * (format in ("csv", "tsv"))
             if origins is None and any(one.article for one in own):
                 origins = [one.article or "" for one in own]
         chosen = {"format": format} | stream.chosen | chosen
+    _check_same_order(labels)
+    if reference and originals:
+        shared = _shared_reference(originals, by_id=bool(options.id_column))
+        lines[reference], sentences = [sentence.text for sentence in shared], sentences + shared
+        files = files | {reference: next(iter(originals))}
+        spreadsheets += [reference] * bool(spreadsheets)
     if options.id_column:
         return align(sentences, folder, chosen, by_id=True)
-    _check_same_order(ids)
     if closed := _without_spacers(lines, spreadsheets, files):
         lines, origins = closed, None
     lines = _of_equal_length(lines, files)
@@ -109,30 +69,82 @@ def read_folder(
     return Aligned(lines, origins and (origins + [""] * length)[:length], chosen)
 
 
-def _check_same_order(ids: dict[str, list[str]]) -> None:
-    """Rows are paired by their places, which is wrong if an ID has another place in each file."""
-    files = list(ids)
-    for file in files[1:]:
-        places = {label: place for place, label in enumerate(ids[files[0]])}
-        if ids[file] != ids[files[0]] and any(
-            places.get(label, place) != place for place, label in enumerate(ids[file])
-        ):
-            raise BpeToolsError(
-                f'{file} has its IDs in other rows than {files[0]}: set id_column = "id"'
-            )
+def _labels(rows: Rows) -> dict[str, list[str]]:
+    """The filled cells of each column other than the text."""
+    columns = {
+        name: [str(record.get(name, "")).strip() for record in rows.records]
+        for name in rows.layout.names
+        if name and name != rows.text
+    }
+    return {
+        name: [cell for cell in cells if cell not in ("", "None")]
+        for name, cells in columns.items()
+    }
+
+
+def _check_same_order(labels: dict[str, dict[str, list[str]]]) -> None:
+    """Rows are paired by their places, which is wrong if a column shows that they were moved."""
+    for first, file in itertools.pairwise(labels):
+        for column, cells in labels[file].items():
+            earlier = labels[first].get(column, cells)
+            if cells == earlier:
+                continue
+            if folded(column) in ("id", "sent_id"):
+                places = {label: place for place, label in enumerate(earlier)}
+                if any(places.get(label, place) != place for place, label in enumerate(cells)):
+                    raise BpeToolsError(
+                        f'{file} has its IDs in other rows than {first}: set id_column = "{column}"'
+                    )
+            elif 2 * len(set(cells)) >= len(cells) and Counter(cells) == Counter(earlier):
+                raise BpeToolsError(
+                    f'{file} has the same cells in "{column}" as {first}, but in other rows: set '
+                    "id_column to the column, or the list of columns, that tells the rows apart"
+                )
+
+
+def _reference_sentences(
+    rows: Rows, reference: str, options: ParallelOptions, articles: Articles
+) -> list[Sentence]:
+    column = rows.find(options.reference_column or "", "reference_column")
+    if column == rows.text:
+        raise BpeToolsError(f'{rows.stream.name}: column and reference_column are both "{column}"')
+    names = [reference] * len(rows.records)
+    return sentences_in(rows._replace(text=column), names, options, articles)
+
+
+def _shared_reference(originals: dict[str, list[Sentence]], by_id: bool) -> list[Sentence]:
+    """The reference's sentences, once it is clear that the files agree on them."""
+    shared: dict[str, tuple[str, Sentence]] = {}
+    for file, sentences in originals.items():
+        for row, sentence in enumerate(sentences, 1):
+            key = sentence.id if by_id else str(row)
+            if key not in shared or is_blank(shared[key][1].text):
+                shared[key] = file, sentence
+            first, earlier = shared[key]
+            if not is_blank(sentence.text) and sentence.text.strip() != earlier.text.strip():
+                raise BpeToolsError(
+                    f"{file} and {first} differ in reference_column, at {'ID' if by_id else 'row'} "
+                    f"{key}: they must translate the same sentences"
+                    + ("" if by_id else ". If only their order differs, set id_column")
+                )
+    return [sentence for _, sentence in shared.values()]
 
 
 def _plain_lines(stream: Stream) -> list[bytes]:
     options = stream.options
     assert isinstance(options, ParallelOptions)
-    if options.id_column or options.format == "counts":
-        setting = "id_column" if options.id_column else 'format = "counts"'
-        raise BpeToolsError(f"{stream.name}: {setting} does not apply to lines of plain text")
+    for setting, is_set in (
+        ("id_column", options.id_column),
+        ("reference_column", options.reference_column),
+        ('format = "counts"', options.format == "counts"),
+    ):
+        if is_set:
+            raise BpeToolsError(f"{stream.name}: {setting} does not apply to lines of plain text")
     if options.format is None:
         check_plain(stream)
-    stream.options = dataclasses.replace(options, document="file", newlines="keep")
+    stream.options = dataclasses.replace(options, document="file", newlines="keep", missing=None)
     text = b"".join(batch.data for batch in read_stream(stream, "text"))
-    if options.newlines == "lf":
+    if options.newlines != "keep":
         # A CR ends a line only in a file that has no other line ends. Among LFs it is a stray.
         has_lf = b"\n" in text.rstrip(b"\r\n")
         if has_lf and b"\r" in text:

@@ -1,6 +1,7 @@
 """Parallel text: the same sentences in several languages, line by line."""
 
 import dataclasses
+import itertools
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -19,10 +20,12 @@ from bpetools.text.parallel.articles import (
     flores_articles,
     read_articles,
 )
-from bpetools.text.parallel.folder import data_files, is_blank, language_files, read_folder
+from bpetools.text.parallel.folder import is_blank, read_folder
+from bpetools.text.parallel.naming import data_files, language_files, language_folders, split_pairs
 from bpetools.text.parallel.table import read_long, read_wide
+from bpetools.text.readers.conventions import missing_test, unescaped
 from bpetools.text.storage.datasets import DATASETS
-from bpetools.text.storage.listing import resolve
+from bpetools.text.storage.listing import is_pattern, resolve
 from bpetools.text.storage.paths import is_url, locate
 from bpetools.text.storage.stream import SUFFIXES, plain_name
 
@@ -77,17 +80,21 @@ def read_parallel(
         articles = Articles(None if articles is None else locate(articles, base))
     in_table = Articles() if articles.path else articles
     found, folder = resolve(where if os.path.exists(where) else path, base), None
+    # Only a pattern says that folders are languages: a data set's own are as often its splits.
+    in_folders = language_folders(found) if is_pattern(where) else None
     if settings.language_column:
         files = data_files(found) or found
         lines, ids, chosen = read_long(files, settings, in_table)
-    elif files := _one_table(where, found):
+    elif not (in_folders or settings.reference_column) and (files := _one_table(where, found)):
         lines, ids, chosen = read_wide(files, settings, in_table, named=choose is not list)
     else:
-        folder, by_language = language_files(where, found)
-        by_language = only(by_language, choose)
+        folder, by_language = (None, in_folders) if in_folders else language_files(where, found)
+        reference, by_language = _chosen_files(by_language, settings, choose)
         files = list(by_language.values())
-        lines, ids, chosen = read_folder(folder, by_language, settings, in_table)
-    lines = only(lines, choose)
+        lines, ids, chosen = read_folder(
+            folder or where, by_language, settings, in_table, reference
+        )
+    lines = {name: _by_conventions(texts, settings) for name, texts in only(lines, choose).items()}
     if len(lines) < 2:
         raise BpeToolsError(
             f"{where}: parallel text needs two languages or more, but this has "
@@ -110,6 +117,31 @@ def read_parallel(
     return _without_empty_lines(whole, where)
 
 
+def _chosen_files(
+    files: dict[str, str], options: ParallelOptions, choose: Choose
+) -> tuple[str | None, dict[str, str]]:
+    """The name of the language in `reference_column`, and the files of the languages to keep."""
+    if not options.reference_column or not files:
+        return None, only(files, choose)
+    reference, files = split_pairs(files, str(options.reference_column))
+    if reference in files:
+        raise BpeToolsError(
+            f"{files[reference]} is {reference}, and so is reference_column: give a pattern that "
+            "leaves the file out"
+        )
+    kept = choose([reference, *files])
+    return reference, {name: file for name, file in files.items() if name in kept}
+
+
+def _by_conventions(lines: list[bytes], options: ReadOptions) -> list[bytes]:
+    """The lines as the settings `missing` and `newlines = "escaped"` make them."""
+    if options.missing:
+        is_missing = missing_test(options.missing)
+        pairs = itertools.pairwise([*lines, b""])
+        lines = [b"" if is_missing(line, following) else line for line, following in pairs]
+    return list(map(unescaped, lines)) if options.newlines == "escaped" else lines
+
+
 def _one_table(where: str, found: list[str]) -> list[str]:
     """The files of one table: itself, or the shards that Hugging Face's `datasets` saves it in."""
     if found == [where]:
@@ -119,7 +151,10 @@ def _one_table(where: str, found: list[str]) -> list[str]:
         return list(shards) if len(shards) == 1 and _is_table(*shards) else []
     tables = sorted({os.path.join(os.path.dirname(f), s[1]) for f, s in shards.items() if s})
     if len(tables) > 1:
-        raise BpeToolsError(f"{where}: it holds several tables: give one, as in {tables[0]}-*")
+        raise BpeToolsError(
+            f"{where}: it holds several tables: give one, as in {tables[0]}-*. If each folder is a "
+            f"language, give a pattern such as */{os.path.basename(tables[0])}-*"
+        )
     return list(shards)
 
 

@@ -13,7 +13,7 @@ from bpetools import limits
 from bpetools.errors import BpeToolsError
 from bpetools.text import batch
 from bpetools.text.batch import Batch, batch_of, spans
-from bpetools.text.readers.columns import Layout, choose, listed
+from bpetools.text.readers.columns import Layout, choose, folded, listed
 from bpetools.text.readers.decoding import HANDLERS, to_lf, warn_invalid
 from bpetools.text.readers.plain import Place, too_long
 from bpetools.text.readers.records import weight_of
@@ -25,6 +25,9 @@ _MOST_ROWS = 8192  # read at once: dictionary encoding hides how large they will
 _TEXT_TYPES = (
     pa.string(), pa.large_string(), pa.string_view(), pa.null(),
     pa.binary(), pa.large_binary(), pa.binary_view(),
+)  # fmt: skip
+_LIST_TYPES = (
+    pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType,
 )  # fmt: skip
 
 
@@ -113,7 +116,9 @@ def open_columnar(stream: Stream, format: str) -> Iterator[Columnar]:
             else:
                 local = not is_url(stream.path)
                 file = stack.enter_context(pa.OSFile(stream.path) if local else opened(stream.path))
-            yield Columnar(file, format, stream.head)
+            table = Columnar(file, format, stream.head)
+            _refuse_map(table, stream)
+            yield table
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = " ".join(str(error).split())[:200]
             raise BpeToolsError(
@@ -122,12 +127,30 @@ def open_columnar(stream: Stream, format: str) -> Iterator[Columnar]:
             ) from error
 
 
+def _refuse_map(table: Columnar, stream: Stream) -> None:
+    """A map's keys are not in the schema, so a path into one would be called unknown."""
+    wanted = folded(str(stream.options.column or ""))
+    if wanted in map(folded, table.routes):
+        return
+    for field in table.schema:
+        if wanted.partition(".")[0] == folded(field.name) and _holds_map(field.type):
+            raise BpeToolsError(
+                f'{stream.name}: "{field.name}" holds {field.type}, and maps are not read: save '
+                "it as a struct, or as a column for each key"
+            )
+
+
+def _holds_map(kind: Any) -> bool:
+    inner = (kind.field(index).type for index in range(kind.num_fields))
+    return pa.types.is_map(kind) or any(map(_holds_map, inner))
+
+
 def is_text(kind: Any) -> bool:
     return (kind.value_type if pa.types.is_dictionary(kind) else kind) in _TEXT_TYPES
 
 
 def _is_list(kind: Any) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return isinstance(kind, _LIST_TYPES) and not pa.types.is_map(kind)
 
 
 def _routes(kind: Any, route: list[str]) -> Iterator[list[str]]:
@@ -168,7 +191,7 @@ def columnar_batches(
                 + (f"one of {listed(inner)}" if inner else "the text's")
             )
         row = 1 + sum(rows for rows, _ in file.groups()[:start])
-        cleaner = Cleaner(stream, convert=stream.options.newlines == "lf" and not columns.counts)
+        cleaner = Cleaner(stream, convert=stream.options.newlines != "keep" and not columns.counts)
         for part in file.parts([name for name in (route[0], columns.counts) if name], start, stop):
             yield from _part_batches(part, route, columns.counts, row, cleaner)
             row += part.num_rows

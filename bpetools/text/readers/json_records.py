@@ -30,8 +30,8 @@ def is_json_lines(head: bytes) -> bool:
     return _SPREAD.match(head) is None
 
 
-def json_batches(stream: Stream, columns: Columns | None = None) -> Iterator[Batch]:
-    rows = json_rows(stream)
+def row_batches(rows: Rows, stream: Stream, columns: Columns | None = None) -> Iterator[Batch]:
+    """The text of records that are objects."""
     if columns is None:
         columns, rows = json_columns(stream, rows)
     if columns is not None:

@@ -10,7 +10,7 @@ from bpetools.files import PathLike
 from bpetools.notices import warn_skipped
 from bpetools.text.batch import Batch, batch_of
 from bpetools.text.options import DEFAULTS, ReadOptions
-from bpetools.text.readers import plain
+from bpetools.text.readers import conventions, plain
 from bpetools.text.readers.columns import Columns
 from bpetools.text.readers.decoding import text_blocks
 from bpetools.text.readers.recognition import format_of
@@ -65,11 +65,16 @@ def read_stream(stream: Stream, format: str, columns: Columns | None = None) -> 
     options = stream.options
     if format == "text":
         blocks = text_blocks(stream, options.newlines == "keep")
-        return plain.documents(blocks, options.document, stream.place)
-    if format == "jsonl":
-        from bpetools.text.readers.json_records import json_batches
+        if options.missing:
+            blocks = conventions.with_missing_lines_empty(blocks, options.missing, stream.place)
+        batches = plain.documents(blocks, options.document, stream.place)
+        return conventions.unescaped_batches(batches) if options.newlines == "escaped" else batches
+    if format in ("jsonl", "conllu"):
+        from bpetools.text.readers.conllu import conllu_rows
+        from bpetools.text.readers.json_records import json_rows, row_batches
 
-        return recut(json_batches(stream, columns), stream)
+        rows = json_rows(stream) if format == "jsonl" else conllu_rows(stream)
+        return recut(row_batches(rows, stream, columns), stream)
     if format in ("parquet", "arrow"):
         from bpetools.text.readers.columnar import columnar_batches
 
@@ -82,6 +87,10 @@ def read_stream(stream: Stream, format: str, columns: Columns | None = None) -> 
 def recut(records: Iterator[Batch], stream: Stream) -> Iterator[Batch]:
     """Cut records into lines or paragraphs, or join them as the lines of one document."""
     document, skipped = stream.options.document, 0
+    if stream.options.missing:
+        records = conventions.without_missing_records(records, stream.options.missing)
+    if stream.options.newlines == "escaped":
+        records = conventions.unescaped_batches(records)
     if document in (None, "record"):
         yield from records
         return

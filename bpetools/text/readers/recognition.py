@@ -15,6 +15,7 @@ _PAGE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.IGNOR
 _MARKUP = re.compile(r"\s*<(?:\?xml |mediawiki |doc id=|(?:src|ref)set )|WARC/1\.\d\s")
 _JSON_RECORD = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]+"\s*:')
 _WORD_COUNT = re.compile(r"\S+[ \t,;]\d+ *| *\d+ \S+")
+_TREEBANK = re.compile(r"\s*(?:#[^\r\n]*[\r\n]+)*+1(?:-\d+)?(?:\t[^\t\r\n]+){9}[\r\n]")
 _NUMBERED = re.compile(r"\d+\t")
 _FEWEST_ROWS = 3
 
@@ -78,6 +79,8 @@ def _likeness(head: str, whole: bool) -> str | None:
     """What the start of a file looks like, if not text, and what to do about it."""
     if _JSON_RECORD.match(head):
         return 'JSON: set format = "jsonl" to read its records'
+    if _TREEBANK.match(head):
+        return 'a treebank: set format = "conllu" to read its sentences'
     if _MARKUP.match(head):
         return "markup, which would be taken for text: take the text out"
     lines = [line for line in re.split("[\r\n]", head)[: None if whole else -1] if line.strip()]

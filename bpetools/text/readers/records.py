@@ -22,7 +22,7 @@ _ROW_BYTES = 8  # what a row adds to a batch besides its text, so that empty row
 def record_batches(records: Iterable[Record], columns: Columns, stream: Stream) -> Iterator[Batch]:
     """Gather records. A counted word is taken as it is; other text gets LF line ends."""
     counted = columns.counts is not None
-    convert = stream.options.newlines == "lf" and not counted
+    convert = stream.options.newlines != "keep" and not counted
     encode = with_kept_bytes if stream.options.errors == "keep" else utf8
     texts: list[bytes] = []
     weights: list[int] = []

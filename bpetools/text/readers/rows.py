@@ -9,6 +9,7 @@ from bpetools.errors import BpeToolsError
 from bpetools.text.batch import utf8
 from bpetools.text.options import Column
 from bpetools.text.readers.columns import Columns, Layout, choose, find
+from bpetools.text.readers.conllu import conllu_rows
 from bpetools.text.readers.decoding import text_blocks, to_lf
 from bpetools.text.readers.delimited import Table, is_filled, read_table
 from bpetools.text.readers.json_records import json_rows, layout_of
@@ -17,7 +18,7 @@ from bpetools.text.readers.records import as_text, with_kept_bytes
 from bpetools.text.readers.tables import open_table
 from bpetools.text.storage.stream import Stream
 
-TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow")
+TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "conllu")
 
 _LONE_CR = re.compile(rb"\r(?!\r*\n)")
 _HIDDEN_CR = "\ufdd0"  # a noncharacter, which Unicode keeps for such use within a program
@@ -61,7 +62,7 @@ class Rows(NamedTuple):
             line = (with_kept_bytes if options.errors == "keep" else utf8)(text)
             if isinstance(cell, bytes) and line != cell and options.errors == "strict":
                 raise BpeToolsError(f'{self.stream.name}: record {row}: "{name}" is not UTF-8')
-            lines.append(to_lf(line) if options.newlines == "lf" else line)
+            lines.append(to_lf(line) if options.newlines != "keep" else line)
         return lines
 
 
@@ -99,6 +100,8 @@ def _delimited_text(stream: Stream) -> Iterator[bytes]:
 def _records(stream: Stream, format: str) -> Iterable[dict[str, Any]]:
     if format == "jsonl":
         return (row for _, row in json_rows(stream))
+    if format == "conllu":
+        return (row for _, row in conllu_rows(stream))
     from bpetools.text.readers.columnar import open_columnar
 
     with open_columnar(stream, format) as file:

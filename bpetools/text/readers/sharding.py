@@ -51,7 +51,8 @@ def shards(path: PathLike, options: ReadOptions, size: int, find_cut: FindCut) -
         if options.document in ("line", "record", "paragraph"):
             cut = _after_blank_line if options.document == "paragraph" else _after_line
             bounds = _byte_bounds(name, length, size, cut)
-        elif options.errors != "skip":  # a skipped byte would change what stands next to a cut
+        elif options.errors != "skip" and options.newlines != "escaped" and not options.missing:
+            # Each of those settings would change what stands next to a cut.
             bounds = _byte_bounds(name, length, size, find_cut)
     elif columns:
         bounds = _byte_bounds(name, length, size, _after_line)

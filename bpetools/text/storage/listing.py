@@ -34,6 +34,10 @@ def is_stray(name: str) -> bool:
     return _STRAY.fullmatch(name) is not None
 
 
+def is_pattern(path: str) -> bool:
+    return _GLOB.search(path) is not None and not os.path.exists(path)
+
+
 def resolve(
     paths: PathLike | Iterable[PathLike],
     base: PathLike | None = None,
@@ -174,7 +178,8 @@ def _remote_files(url: str, strays: list[str]) -> list[str]:
             (strays if stray else found).append(name)
     # The URL is kept up to its first wildcard, as it may hold a host or a chain of stores.
     first, chain, rest = url.partition("::") if "://" in url.split("::")[0] else (url, "", "")
-    stem, inner = (_GLOB.split(text)[0].rpartition("/")[0] for text in (first, path))
+    trimmed = (text.rstrip("/") for text in (first, path))
+    stem, inner = (_GLOB.split(text)[0].rpartition("/")[0] for text in trimmed)
     if inner and all(name.startswith(inner) for name in found):
         return [stem + name.removeprefix(inner) + chain + rest for name in found]
     return [store.unstrip_protocol(name) + chain + rest for name in found]

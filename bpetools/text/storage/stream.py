@@ -17,9 +17,10 @@ HEAD_BYTES = 4096  # enough to tell what kind of file this is
 SUFFIXES = {
     ".txt": "text", ".text": "text", ".csv": "csv", ".tsv": "tsv", ".tab": "tsv",
     ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".jsonlines": "jsonl",
-    ".parquet": "parquet", ".pq": "parquet",
+    ".parquet": "parquet", ".pq": "parquet", ".conllu": "conllu",
     ".arrow": "arrow", ".arrows": "arrow", ".feather": "arrow", ".ipc": "arrow",
 }  # fmt: skip
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _FEED_BYTES = 4096  # zstd cannot cap its output, and makes at most 128 MiB of this much input
 _COMPRESSION_SUFFIXES = {
     ".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd",
@@ -38,6 +39,10 @@ class Stream:
         self.suffix = os.path.splitext(plain_name(path))[1].lower()
         self.chosen: dict[str, Any] = {}  # how it is being read, by the settings' names
         self.head, self.blocks = peek(_stored(path, start, stop))
+        if not start and options.format != "text" and self.head.startswith(_LFS_POINTER):
+            raise BpeToolsError(
+                f"{self.name}: this is a Git LFS pointer, not the file itself: run git lfs pull"
+            )
         self.compression = None if start else self._compression()
         if self.compression:
             parts = _decompressed(self.blocks, self.compression, self.name)
