@@ -1,7 +1,8 @@
 """Do tokens end where morphemes do? (MorphScore: Arnett and Bergen 2024)"""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from bpetools.metrics.evaluation import LOSSY, Evaluation
 from bpetools.metrics.metric import Row, ratio, register_metric, schema
 from bpetools.pretokenize.unicode import as_bytes
 from bpetools.text import ReadOptions, batch_of, resolve
+from bpetools.text.batch import Batch
 from bpetools.text.morphemes import Morphemes, read_morphemes
 from bpetools.tokenizer.protocol import AnyTokenizer
 
@@ -30,36 +32,60 @@ _COLUMNS = schema(
 )
 
 
-def _figures(tokenizer: AnyTokenizer, words: list[bytes], places: np.ndarray, lead: bytes) -> Row:
-    """`places` are the morpheme boundaries. A token that is only the `lead` is not counted."""
+class _Boundaries(NamedTuple):
+    """Every morpheme boundary of some words."""
+
+    words: np.ndarray  # the index of the word that each is in
+    places: np.ndarray  # in bytes from the start of that word
+
+
+def _figures(
+    tokenizer: AnyTokenizer, words: list[bytes], boundaries: _Boundaries, lead: bytes
+) -> Row:
+    """The figures for words that each follow `lead`. A token that is only that is not counted."""
     ends = tokenizer.token_ends([lead + word for word in words])
     owners, cuts = np.repeat(np.arange(len(words)), ends.lengths), ends.ids - len(lead)
-    inside = (cuts > 0) & (cuts < np.array(list(map(len, words)))[owners])
+    lengths = np.array(list(map(len, words)))
+    inside = (cuts > 0) & (cuts < lengths[owners])
     inside[1:] &= (np.diff(cuts) != 0) | (np.diff(owners) != 0)
     split = int(np.count_nonzero(np.bincount(owners[inside])))
-    aligned = int((inside & (cuts == places[owners])).sum())
+    starts = np.cumsum(lengths) - lengths  # with the words laid end to end
+    is_cut = np.isin(starts[boundaries.words] + boundaries.places, (starts[owners] + cuts)[inside])
+    recall = np.bincount(boundaries.words, is_cut) / np.bincount(boundaries.words)
     return {
         "split_words": split,
-        "aligned_words": aligned,
-        "morphscore": ratio(aligned, split),
-        "precision": ratio(aligned, int(inside.sum())),
+        "aligned_words": int((recall == 1).sum()),
+        "morphscore": ratio(float(recall.sum()), split),
+        "precision": ratio(int(is_cut.sum()), int(inside.sum())),
         "single_token_share": 1 - split / len(words),
     }
+
+
+def _normalized(tokenizer: AnyTokenizer, texts: Iterable[str]) -> Batch:
+    batch = batch_of(list(map(as_bytes, texts)))
+    if tokenizer.splitting and tokenizer.splitting.normalizers:
+        return tokenizer.splitting.normalized(batch)
+    return batch
 
 
 def _rows(tokenizer: AnyTokenizer, languages: Mapping[str, Morphemes]) -> list[Row]:
     rows = []
     for language, morphemes in languages.items():
-        batches = [batch_of(list(map(as_bytes, texts))) for texts in morphemes[:2]]
-        if tokenizer.splitting and tokenizer.splitting.normalizers:
-            batches = list(map(tokenizer.splitting.normalized, batches))
-        words, stems = (batch.documents() for batch in batches)
+        batch = _normalized(tokenizer, morphemes.words)
+        words = batch.documents()
+        prefixes = _normalized(tokenizer, chain.from_iterable(morphemes.prefixes)).documents()
+        owners = np.repeat(np.arange(len(words)), list(map(len, morphemes.prefixes)))
         # No token can end at a boundary that normalizing has joined into one character.
-        places = np.diff(batches[1].offsets) * list(map(bytes.startswith, words, stems))
+        places = [
+            len(prefix) if words[owner].startswith(prefix) else 0
+            for owner, prefix in zip(owners.tolist(), prefixes, strict=True)
+        ]
+        boundaries = _Boundaries(owners, np.array(places))
         row: Row = {"language": language, "words": len(words), "left_out": morphemes.left_out}
         for ending, lead in _CONTEXTS.items():
-            row |= {k + ending: v for k, v in _figures(tokenizer, words, places, lead).items()}
-        rows.append(row | {"lossy": tokenizer.usage(batches[0])[0].lost_share > LOSSY})
+            figures = _figures(tokenizer, words, boundaries, lead)
+            row |= {name + ending: value for name, value in figures.items()}
+        rows.append(row | {"lossy": tokenizer.usage(batch)[0].lost_share > LOSSY})
     return rows
 
 

@@ -117,6 +117,28 @@ def test_bad_morpheme_files(tmp_path, name, content, message):
         metrics.morphology(train(Corpus.from_texts(["a"]), 256), tmp_path)
 
 
+def test_morphscore_2(tmp_path):
+    (tmp_path / "eng_latn_data.csv").write_text(
+        "wordform,lemma,stem,preceding_part,following_part,unique,word_freq_norm\n"
+        "hugs,hug,hug,,s,unique,0.9\n"  # hug s
+        "unhugs,hug,hug,un,s,unique,0.1\n"  # un hug s
+        "unpin,pin,pin,un,,unique,0.1\n"  # un p i n
+        "unpig,pi,pi,un,g,unique,0.1\n"  # un pig
+        "hug,hu,hu,,g,unique,0.1\n"  # one token
+        "hugs,hug,hug,,s,repeated,0.9\n"
+        "hugged,hug,hugg,,ed,unique,0.1\n"
+        "80s,80,80,,s,unique,0.1\n"
+        "pin,pin,pin,,,unique,0.1\n"
+        "pins,pin,pin,,es,unique,0.1\n"
+    )
+    tokenizer = train(Corpus.from_texts(["hug"] * 9 + ["un"] * 7 + ["ig"] * 5 + ["pig"] * 3), 261)
+    assert [len(tokenizer.encode(word)) for word in ("unhugs", "unpin", "unpig")] == [3, 4, 2]
+    (row,) = metrics.morphology(tokenizer, tmp_path).to_pylist()
+    wanted = {"language": "eng_latn", "words": 5, "left_out": 5, "split_words": 4}
+    wanted |= {"aligned_words": 3, "morphscore": 3.5 / 4, "precision": 5 / 7}
+    assert {name: row[name] for name in wanted} == wanted
+
+
 def test_morphscore_equals_its_authors(shared):
     gpt2 = bpetools.load(shared / "data/tokenizers/gpt2")
     rows = {
