@@ -12,7 +12,6 @@ from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add
 from bpetools.cli.terminal import harmless
-from bpetools.errors import BpeToolsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,27 +19,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         parser, "inputs IDS", "IDs, or files that encode wrote (default: standard input)", nargs="*"
     )
-    add(parser, "--dtype", "uint16 or uint32: the type of binary files, unless encode recorded it")
+    add(parser, "--dtype", "uint16 or uint32: for a binary file with no header, index or record")
     add(parser, "--out FILE", "write the exact bytes here")
     flags.add_force(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from bpetools.output import check_complete, output_file
-    from bpetools.tokenizer import id_files, shards
+    from bpetools.tokenizer import id_files, shard_reading
 
     tokenizer = bpetools.load(args.model, pretokenizer=args.pretokenizer)
     inputs = args.inputs or ["-"]
     typed = all(id_files.looks_like_ids(entry) and not os.path.exists(entry) for entry in inputs)
     paths = [] if typed else text.resolve(inputs)
     check_complete(paths)
-    dtypes = _binary_types(paths, args.dtype)
+    dtypes = shard_reading.binary_types(paths, args.dtype)
 
     def documents() -> Iterator[bytes]:
         """The text of each document, with a line feed between two."""
         if dtypes:  # a binary file does not say where a document ends
             for path in paths:
-                yield from tokenizer.decode_parts(shards.read(path, dtypes[path]))
+                yield from tokenizer.decode_parts(shard_reading.read(path, dtypes[path]))
             return
         files = (
             [[(0, id_files.parse(" ".join(inputs), "the IDs"))]]
@@ -61,23 +60,3 @@ def run(args: argparse.Namespace) -> None:
             print("\t".join(map(harmless, line.split("\t"))))
     else:
         sys.stdout.buffer.writelines(documents())
-
-
-def _binary_types(paths: list[str], stated: str | None) -> dict[str, str]:
-    """Each file's type, if they are binary files."""
-    from bpetools.tokenizer import shards
-
-    recorded = shards.recorded_dtypes(paths)
-    if not stated and not recorded and not any(map(shards.is_binary_name, paths)):
-        return {}
-    dtypes = {}
-    for path in paths:
-        if not (dtype := stated or recorded.get(path)):
-            raise BpeToolsError(
-                f"{path}: a binary file does not say how wide its IDs are: give --dtype uint16 or "
-                "uint32. If it holds IDs as lines of text, name it .txt"
-            )
-        if recorded.get(path, dtype) != dtype:
-            raise BpeToolsError(f"{path}: it was written as {recorded[path]}: leave out --dtype")
-        dtypes[path] = dtype
-    return dtypes

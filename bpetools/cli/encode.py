@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_threads(parser)
     group = parser.add_argument_group("binary files for training, with --out NAME.bin")
     add(group, "--dtype", "uint16, uint32 or auto (the default: the smaller that fits)")
-    add(group, "--layout", "flat (the default), or megatron: a .bin and its .idx")
+    add(group, "--layout", "flat (the default), megatron (a .bin and its .idx) or llmc (llm.c's)")
     add(group, "--shard-tokens N", "the most in a file; they are NAME-00000.bin and so on")
     flags.add_reading(parser)
 

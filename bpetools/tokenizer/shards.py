@@ -1,14 +1,8 @@
-"""Token IDs as a training run reads them: flat binary files, or Megatron's `.bin` and `.idx`.
-
-Both have the IDs end to end, little-endian, with no header. Megatron's index is `_HEADER`, then
-each document's length (int32), each one's offset in bytes (int64), and the numbers from 0 to the
-count of documents (int64), since every document is one sequence.
-"""
+"""Writing token IDs as a training run reads them, in one of the layouts of `shard_layouts`."""
 
 import os
 import re
 import shutil
-import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,17 +12,18 @@ import numpy as np
 
 from bpetools.errors import BpeToolsError, check_choice, check_integer
 from bpetools.files import is_device
-from bpetools.output import Earlier, FileSet, Staging, notes_on
-from bpetools.text import opened, shown
+from bpetools.output import Earlier, FileSet, Staging
 from bpetools.tokenizer.encoded import Part
+from bpetools.tokenizer.shard_layouts import (
+    DTYPES,
+    INDEX_HEADER,
+    INDEX_MAGIC,
+    INDEX_TYPES,
+    LAYOUTS,
+    llmc_header,
+)
 
-LAYOUTS = ("flat", "megatron")
-DTYPES: dict[str, np.dtype] = {"uint16": np.dtype("<u2"), "uint32": np.dtype("<u4")}
-
-_HEADER = struct.Struct("<9sQBQQ")  # the magic, version 1, the type, sequences, documents + 1
-_MAGIC = b"MMIDIDX\0\0"
-_TYPE_CODES = {"uint16": 8, "uint32": 4}  # it has no uint32, and 4 is int32, with the same bytes
-_LONGEST = 2**31 - 1  # tokens of one document in an index
+_LONGEST = 2**31 - 1  # tokens of one document in an index, or of one file of llm.c's
 _AT_ONCE = 1 << 20  # items
 
 
@@ -82,15 +77,15 @@ class Shards(NamedTuple):
 def write(shards: Shards, parts: Iterable[Part]) -> list[Path]:
     """Write the files in constant memory. None takes its place until all are complete."""
     output = shards.output()
-    # How many files there will be is not known yet. A flat run replaces no index.
+    # How many files there will be is not known yet. Only Megatron's layout replaces an index.
     present = shards.companions()
-    output.check([name for name in present if shards.layout != "flat" or name[-4:] != ".idx"])
+    output.check([name for name in present if shards.layout == "megatron" or name[-4:] != ".idx"])
     with output.writing() as staging:
         writer = _Writer(shards, staging)
-        if shards.layout == "flat":
-            writer.write_flat(parts)
-        else:
+        if shards.layout == "megatron":
             writer.write_indexed(parts)
+        else:
+            writer.write_flat(parts)
     return [output.folder / name for name in sorted(staging.files)]
 
 
@@ -100,17 +95,23 @@ class _Writer:
     def __init__(self, shards: Shards, staging: Staging) -> None:
         self.shards, self.staging, self.dtype = shards, staging, DTYPES[shards.dtype]
         self.most, self.number, self.filled = shards.tokens or 1 << 62, 0, 0
-        self.path = staging.path(shards.name(0))
-        self.path.touch()
+        self._start_shard()
 
     def write_flat(self, parts: Iterable[Part]) -> None:
         """Every shard but the last is full, wherever that cuts a document."""
         for ids, _, _ in parts:
             while len(ids):
                 if self.filled == self.most:
+                    self._write_header()
                     self._next_shard()
                 some, ids = np.split(ids, [self.most - self.filled])
                 self._append(some)
+                if self.shards.layout == "llmc" and self.filled > _LONGEST:
+                    raise BpeToolsError(
+                        f"a file of llm.c's holds at most {_LONGEST:,} tokens: give "
+                        "--shard-tokens, such as 100M"
+                    )
+        self._write_header()
 
     def write_indexed(self, parts: Iterable[Part]) -> None:
         """A shard has whole documents, so one that is longer than a shard has its own."""
@@ -125,6 +126,10 @@ class _Writer:
                 if len(whole) > 1:
                     self._place(begun, ids, whole, lengths)
                 begun.write(ids[whole[-1] :].astype(self.dtype).data)
+            if not self.filled:
+                raise BpeToolsError(
+                    "the text has no tokens, and Megatron cannot open an empty file"
+                )
             self._write_index(lengths)
 
     def _place(
@@ -138,7 +143,9 @@ class _Writer:
                 "give --document line or paragraph"
             )
         while first < len(bounds) - 1:
-            last = int(bounds.searchsorted(bounds[first] + self.most - self.filled, "right")) - 1
+            # An empty document fits even a shard that is too full, so that none is left empty.
+            room = max(self.most - self.filled, 0)
+            last = int(bounds.searchsorted(bounds[first] + room, "right")) - 1
             if last <= first and self.filled:
                 self._write_index(lengths)
                 self._next_shard()
@@ -157,14 +164,26 @@ class _Writer:
 
     def _next_shard(self) -> None:
         self.number, self.filled = self.number + 1, 0
+        self._start_shard()
+
+    def _start_shard(self) -> None:
         self.path = self.staging.path(self.shards.name(self.number))
         self.path.touch()
+        self._write_header()
+
+    def _write_header(self) -> None:
+        """It is written first to keep its place, and again once the count is known."""
+        if self.shards.layout == "llmc":
+            with open(self.path, "r+b") as file:
+                file.write(llmc_header(self.shards.dtype, self.filled))
 
     def _write_index(self, lengths: IO[bytes]) -> None:
         count, start = lengths.tell() // 4, 0
         name = self.shards.name(self.number).removesuffix(".bin") + ".idx"
         with open(self.staging.path(name), "wb") as index:
-            index.write(_HEADER.pack(_MAGIC, 1, _TYPE_CODES[self.shards.dtype], count, count + 1))
+            index.write(
+                INDEX_HEADER.pack(INDEX_MAGIC, 1, INDEX_TYPES[self.shards.dtype], count, count + 1)
+            )
             lengths.seek(0)
             shutil.copyfileobj(lengths, index)
             for some in _taken(lengths, np.dtype("<i4")):
@@ -190,18 +209,3 @@ def _taken(file: IO[bytes], dtype: np.dtype) -> Iterator[np.ndarray]:
 
 def is_binary_name(path: str) -> bool:
     return path.lower().endswith(".bin")
-
-
-def recorded_dtypes(paths: Iterable[str]) -> dict[str, str]:
-    """The type of each file that is as `write` left it, with its record beside it."""
-    return {path: notes[0] for path, notes in notes_on(paths).items() if notes}
-
-
-def read(path: str, dtype: str) -> Iterator[np.ndarray]:
-    """The IDs of a `.bin` file of either layout, some at a time."""
-    check_choice("dtype", dtype, DTYPES)
-    with opened(path) as file:
-        try:
-            yield from _items(file, DTYPES[dtype])
-        except ValueError as error:
-            raise BpeToolsError(f"{shown(path)}: cut short, or not of {dtype} IDs") from error

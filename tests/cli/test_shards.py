@@ -85,7 +85,8 @@ def test_memory_does_not_grow_with_the_corpus(layout, unfinished, tmp_path, monk
     shards.write(shards.Shards.of(str(tmp_path / "ids.bin"), 9, "uint32", layout, None), parts)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (tmp_path / "ids.bin").stat().st_size == 8_000_000 > 16 * peak
+    header = 1024 if layout == "llmc" else 0
+    assert (tmp_path / "ids.bin").stat().st_size - header == 8_000_000 > 16 * peak
 
 
 @pytest.fixture
@@ -178,3 +179,51 @@ def test_a_file_named_bin_is_binary_and_decodes_by_its_record(cli, tokenizer):
     os.rename("ids.bin", "moved.bin")
     assert "give --dtype" in cli("decode", "model.json", "moved.bin")[2]
     assert "not written as .gz" in cli("encode", "model.json", "--text", "a", "--out", "a.gz")[2]
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [("uint16", [20240520, 1]), ("uint32", [20240801, 7])])
+def test_llmc_shards(cli, tokenizer, dtype, mark):
+    command = "encode", "model.json", "text.jsonl", "--layout", "llmc", "--dtype", dtype
+    assert cli(*command, "--shard-tokens", 500, "--out", "m/ids.bin")[0] == 0
+    ids = [token for text in DOCUMENTS for token in tokenizer.encode(text).tolist()]
+    files = sorted(Path("m").glob("*.bin"))
+    assert len(files) > 1
+    for file, start in zip(files, range(0, len(ids), 500), strict=True):
+        expected = ids[start : start + 500]
+        assert np.fromfile(file, "<i4", 256).tolist() == [*mark, len(expected), *[0] * 253]
+        assert np.fromfile(file, dtype, offset=1024).tolist() == expected
+    os.unlink("m/.ids.bin.bpetools")
+    assert cli("decode", "model.json", *files, "--out", "back")[0] == 0
+    assert Path("back").read_text("utf-8") == "".join(DOCUMENTS)
+    files[0].write_bytes(files[0].read_bytes()[:-4])
+    assert "promises 500 IDs" in cli("decode", "model.json", files[0], "--out", "short")[2]
+    assert not Path("short").exists()
+
+
+def test_a_llmc_shard_has_a_limit(cli, tokenizer, monkeypatch):
+    monkeypatch.setattr(shards, "_LONGEST", 9)
+    _, _, messages = cli("encode", "model.json", "text.jsonl", "--layout", "llmc", "--out", "a.bin")
+    assert ("--shard-tokens" in messages, Path("a.bin").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("layout", ["megatron", "llmc"])
+@pytest.mark.parametrize(("dtype", "other"), [("uint16", "uint32"), ("uint32", "uint16")])
+def test_decode_takes_the_type_from_the_files(cli, tokenizer, layout, dtype, other):
+    command = "encode", "model.json", "--text", "Hello world", "--layout", layout
+    assert cli(*command, "--dtype", dtype, "--out", "ids.bin")[0] == 0
+    os.unlink(".ids.bin.bpetools")
+    for path in ("ids.bin", Path("ids.bin").absolute().as_uri()):
+        assert cli("decode", "model.json", path)[1] == "Hello world"
+    assert f"was written as {dtype}" in cli("decode", "model.json", "ids.bin", "--dtype", other)[2]
+
+
+def test_megatron_gets_no_empty_shard(cli, tokenizer):
+    Path("text.txt").write_text("a line of more than two tokens\n\n")
+    command = "encode", "model.json", "--layout", "megatron", "--shard-tokens", 2
+    assert (
+        cli(*command[:2], "text.txt", *command[2:], "--document", "line", "--out", "a.bin")[0] == 0
+    )
+    (shard,) = Path().glob("a-*.bin")
+    assert read_megatron(shard) == [tokenizer.encode("a line of more than two tokens").tolist(), []]
+    assert "has no tokens" in cli(*command, "--text", "", "--out", "b.bin")[2]
+    assert not list(Path().glob("b*"))
