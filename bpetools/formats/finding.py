@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from typing import NoReturn
 
 from bpetools.errors import BpeToolsError
@@ -22,6 +23,8 @@ _NAMES = {
     "sentencepiece.bpe.model": "sentencepiece",
     "tekken.json": "tekken",
 }
+# Such as `gpt2` or `Qwen/Qwen2.5-7B`, but nothing that ends as a file's name does.
+_REPOSITORY = re.compile(r"(?:\w[\w.-]*/)?\w[\w-]*(?:\.\d[\w-]*)*")
 _COMPANIONS = (
     ".tiktoken.json",
     "merges.txt",
@@ -49,7 +52,10 @@ def main_file(path: PathLike, format: str | None) -> Stored:
         try:
             resolve(located)
         except BpeToolsError as error:  # it suggests a near name
-            raise BpeToolsError(str(error).replace(located, name, 1)) from error
+            message = str(error).replace(located, name, 1)
+            if _REPOSITORY.fullmatch(name):
+                message += f". For a tokenizer on the Hugging Face Hub, write {hub.PREFIX}{name}"
+            raise BpeToolsError(message) from error
     if not os.path.isdir(name):
         return Stored(name)
     if file := _usual_file(functools.partial(file_in, name), format):

@@ -8,6 +8,7 @@ from bpetools.formats.stored import Lookup, Stored
 PREFIX = "hf:"
 
 _FORBIDDEN = 403
+_NOT_FOUND = 404
 
 
 def is_hub_name(name: str) -> bool:
@@ -31,14 +32,21 @@ def repository(name: str, main_names: Collection[str]) -> Lookup:
         try:
             path = hub.hf_hub_download(repo, file_name, revision=revision or None)
         except errors.LocalEntryNotFoundError as error:
-            if _status(error.__cause__) == _FORBIDDEN:
+            status = _status(error.__cause__)
+            if status == _NOT_FOUND:  # as a mirror says it, without the Hub's own error code
+                return None
+            if status == _FORBIDDEN:
                 raise BpeToolsError(f"{name}: {_cause(error.__cause__)}") from error
+            # The cache also remembers which files a repository does not have.
+            known = hub.try_to_load_from_cache(repo, file_name, revision=revision or None)
+            if status and not known:  # the Hub's client has already tried again
+                raise BpeToolsError(
+                    f"{name}: the Hub answered {status} for {file_name}: try again later"
+                ) from error
             if not is_cached():
                 raise BpeToolsError(
                     f"{name}: cannot reach the Hub, and {file_name} is not in its cache"
                 ) from error
-            # The cache also remembers which files a repository does not have.
-            known = hub.try_to_load_from_cache(repo, file_name, revision=revision or None)
             if not known and file_name in ("tokenizer.json", "tokenizer_config.json"):
                 raise BpeToolsError(
                     f"{name}: cannot reach the Hub, and its cache does not show whether there is a "

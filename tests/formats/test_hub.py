@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -68,8 +69,38 @@ def test_a_cached_repository_offline_and_a_forbidden_one(web, tmp_path):
         (absent / name).touch()
     done = encode("hf:org/name", 1)
     assert (done.stdout, done.stderr) == ("97\n", "")
+    assert "it has no tokenizer.json" in encode("hf:org/absent", 0).stderr
     web.absent = 403
     assert "forbidden" in encode("hf:org/other", 0).stderr
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("failing", ["chat_template.jinja", "tokenizer.json"])
+def test_a_passing_fault_loses_no_file(asked, tmp_path, monkeypatch, status, failing):
+    trained().save(tmp_path, "transformers")
+    download = huggingface_hub.hf_hub_download
+
+    def busy(repo, name, revision):
+        if name == failing:
+            cause = OSError("busy")
+            cause.response = SimpleNamespace(status_code=status)
+            raise errors.LocalEntryNotFoundError("no local file") from cause
+        return download(repo, name, revision)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", busy)
+    with pytest.raises(BpeToolsError, match=f"answered {status} for {failing}"):
+        load("hf:org/name")
+
+
+@pytest.mark.parametrize(
+    ("name", "suggested"),
+    [("gpt2", True), ("Qwen/Qwen2.5-7B", True), ("a/model.json", False), ("./gpt2", False)],
+)
+def test_a_name_on_the_hub_without_its_prefix(tmp_path, monkeypatch, name, suggested):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(BpeToolsError, match="no such file") as caught:
+        load(name)
+    assert str(caught.value).endswith(f"write hf:{name}") == suggested
 
 
 def test_a_malformed_name():
