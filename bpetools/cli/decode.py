@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-import bpetools
 from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add
@@ -27,8 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bpetools.output import check_complete, output_file
     from bpetools.tokenizer import id_files, shard_reading
+    from bpetools.tokenizer.loading import load_best
 
-    tokenizer = bpetools.load(args.model, pretokenizer=args.pretokenizer)
+    tokenizer = load_best(args.model, args.pretokenizer)
     inputs = args.inputs or ["-"]
     typed = all(id_files.looks_like_ids(entry) and not os.path.exists(entry) for entry in inputs)
     paths = [] if typed else text.resolve(inputs)

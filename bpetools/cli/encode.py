@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import bpetools
 from bpetools import text
 from bpetools.cli import flags
 from bpetools.cli.flags import add, switch
@@ -17,6 +16,7 @@ from bpetools.notices import warn_skipped
 if TYPE_CHECKING:
     from bpetools.text.batch import Batch
     from bpetools.tokenizer.encoded import Part
+    from bpetools.tokenizer.protocol import AnyTokenizer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,12 +67,13 @@ class _Budget:
 
 def run(args: argparse.Namespace) -> None:
     from bpetools.tokenizer import id_files
+    from bpetools.tokenizer.loading import load_best
 
     if args.text is not None and args.files:
         raise BpeToolsError("give files or --text, not both")
     options, files = text.ReadOptions(**flags.reading(args)), text.resolve_corpus(args.files or "-")
     binary = _is_binary(args)
-    tokenizer, budgets = bpetools.load(args.model, pretokenizer=args.pretokenizer), list[_Budget]()
+    tokenizer, budgets = load_best(args.model, args.pretokenizer), list[_Budget]()
     last = None if args.append is None else _token_named(tokenizer, args.append)
 
     def parts() -> "Iterator[tuple[str, Part]]":
@@ -109,13 +110,16 @@ def _is_binary(args: argparse.Namespace) -> bool:
     return asked or is_binary_name(args.out or "")
 
 
-def _token_named(tokenizer: "bpetools.Tokenizer", name: str) -> int:
+def _token_named(tokenizer: "AnyTokenizer", name: str) -> int:
     """Digits are an ID, even where they are a token's text too."""
     if name.isascii() and name.isdigit():
-        tokenizer.token_bytes(int(name))
+        tokenizer.token_text(int(name))  # refuses an unknown ID
         return int(name)
-    ids = {text: token for token, text in tokenizer.vocabulary().items()}
-    if (token := tokenizer.special_tokens.get(name, ids.get(os.fsencode(name)))) is None:
+    # Where `s` and `##s` have one text, the token whose own name it is comes last, and so wins.
+    vocabulary = tokenizer.vocabulary()
+    matching = [token for token, text in vocabulary.items() if text == os.fsencode(name)]
+    matching.sort(key=lambda token: tokenizer.token_text(token) == name)
+    if (token := tokenizer.special_tokens.get(name, matching[-1] if matching else None)) is None:
         hint = suggestion(name, tokenizer.special_tokens)
         raise BpeToolsError(f"--append: {name!r} is not one token of this tokenizer{hint}")
     return token

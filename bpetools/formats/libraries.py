@@ -2,6 +2,7 @@
 
 Each class has the `names` of its tokens, their `contents` (the bytes that they stand for), the IDs
 of the `unknown` and `special` tokens, and two ways to encode: to `ids`, and to IDs with `spans`.
+`text_of` decodes.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from bpetools.errors import BpeToolsError, require
@@ -58,6 +60,16 @@ class SentencePiece:
     def spans(self, texts: list[str]) -> list[Spans]:
         rows = self.processor.encode(texts, return_type="offset_mapping")
         return [(row["ids"], row["offsets"]) for row in rows]
+
+    def text_of(self, ids: list[int]) -> str:
+        """Control tokens are spelled out, though the library itself would drop them."""
+        runs = groupby(ids, self.processor.is_control)
+        return "".join(
+            "".join(self.names[token] for token in run)
+            if is_control
+            else self.processor.decode(list(run))
+            for is_control, run in runs
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SentencePiece, (self.data,)
@@ -119,6 +131,10 @@ class HuggingFace:
         if self.compiled:
             raise BpeToolsError('tokenizers 1.0 gives no offsets: run pip install "tokenizers<1"')
         return [(encoding.ids, encoding.offsets) for encoding in self._encode(texts)]
+
+    def text_of(self, ids: list[int]) -> str:
+        with _failures("tokenizers cannot decode these IDs"):
+            return self.tokenizer.decode(ids, skip_special_tokens=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HuggingFace, (self.text,)

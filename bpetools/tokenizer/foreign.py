@@ -1,6 +1,6 @@
-"""Tokenizers that are not byte-level BPE, run by their own libraries for comparison."""
+"""Tokenizers that are not byte-level BPE, run by their own libraries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
@@ -10,13 +10,15 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.formats.libraries import HuggingFace, SentencePiece, Spans
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, check_several, line_feeds, utf8
+from bpetools.text import Batch, batch_of, check_several, line_feeds, utf8
 from bpetools.tokenizer.display import printable
-from bpetools.tokenizer.encoded import EncodedBatch
+from bpetools.tokenizer.encoded import EncodedBatch, Part
 from bpetools.tokenizer.losses import lost_characters, lost_whitespace
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 _GROUP = 10_000  # texts in one call to the library, whose results are large objects
+_WHOLE_BYTES = 1 << 24  # of a document, which the library must be given whole
+_WHOLE_IDS = 1 << 24
 
 
 class ForeignTokenizer(AnyTokenizer):
@@ -76,6 +78,45 @@ class ForeignTokenizer(AnyTokenizer):
     def encode_batch(self, texts: Sequence[str | bytes]) -> EncodedBatch:
         """The IDs of each text. An invalid byte is given to the library as U+FFFD."""
         return _joined([_flat(self._library.ids(group)) for group in _groups(texts)])
+
+    def encode_stream(
+        self,
+        stream: Iterable[Batch],
+        where: str,
+        allow_special: bool,
+        dropout: float | None,
+        seed: int | None,
+        threads: int | None,
+    ) -> Iterator[Part]:
+        if dropout:
+            raise BpeToolsError(f"--dropout does not apply to a {self.kind} tokenizer")
+        begun = b""
+        for batch in stream:
+            if not (texts := batch.documents()):
+                continue
+            texts[0] = begun + texts[0]
+            if max(map(len, texts)) > _WHOLE_BYTES:
+                raise BpeToolsError(
+                    f"{where}: a {self.kind} tokenizer takes each document whole, and one here is "
+                    f"over {_WHOLE_BYTES:,} bytes: give --document line or paragraph"
+                )
+            begun = texts.pop() if batch.unfinished else b""
+            if texts:
+                encoded = self.encode_documents(batch_of(texts), allow_special)
+                yield Part(encoded.ids, encoded.offsets, False)
+
+    def decode_parts(self, parts: Iterable[Any]) -> Iterator[bytes]:
+        ids: list[int] = []
+        for part in parts:
+            ids += np.asarray(part).tolist()
+            if len(ids) > _WHOLE_IDS:
+                raise BpeToolsError(
+                    f"a {self.kind} tokenizer decodes each document or shard whole, and this one "
+                    f"has over {_WHOLE_IDS:,} IDs"
+                )
+        for token in set(ids):
+            self.token_text(token)  # refuses an unknown ID, which `tokenizers` would pass over
+        yield self._library.text_of(ids).encode()
 
     def encode_with_offsets(self, text: str) -> tuple[np.ndarray, np.ndarray]:
         """The IDs, and each token's (start, end) in characters."""

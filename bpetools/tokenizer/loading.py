@@ -14,7 +14,9 @@ from bpetools.tokenizer.tokenizer import Tokenizer
 if TYPE_CHECKING:
     from bpetools.tokenizer.foreign import ForeignTokenizer
 
-_STILL_COMPARED = "; bpetools compare and inspect can still run it through its own library"
+_STILL_COMPARED = (
+    "; bpetools compare, inspect, encode and decode can still run it through its own library"
+)
 
 
 def load(

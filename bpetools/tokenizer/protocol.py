@@ -1,7 +1,7 @@
 """What metrics and studies ask of a tokenizer, whether our kernels run it or its own library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from bpetools.errors import BpeToolsError
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch
-from bpetools.tokenizer.encoded import EncodedBatch
+from bpetools.tokenizer.encoded import EncodedBatch, Part
 
 
 class Usage(NamedTuple):
@@ -59,6 +59,22 @@ class AnyTokenizer(ABC):
         self, batch: Batch, allow_special: bool = False, threads: int | None = 1
     ) -> EncodedBatch:
         """Encode with no dropout, so that a text always has the same tokens."""
+
+    @abstractmethod
+    def encode_stream(
+        self,
+        stream: Iterable[Batch],
+        where: str,
+        allow_special: bool,
+        dropout: float | None,
+        seed: int | None,
+        threads: int | None,
+    ) -> Iterator[Part]:
+        """Encode any amount of text, a few batches at a time."""
+
+    @abstractmethod
+    def decode_parts(self, parts: Iterable[Any]) -> Iterator[bytes]:
+        """The text of one document, whose IDs come some at a time."""
 
     @abstractmethod
     def spell(self, text: bytes, ids: list[int]) -> list[bytes]:

@@ -345,7 +345,6 @@ class Tokenizer(AnyTokenizer):
         seed: int | None,
         threads: int | None,
     ) -> Iterator[Part]:
-        """Encode any amount of text, a few batches at a time."""
         skipping = self._dropout(dropout, seed)
         return self._engine.stream(stream, allow_special, skipping, threads, where)
 
