@@ -44,6 +44,8 @@ def registry(monkeypatch):
 def cli(capfd, monkeypatch, tmp_path):
     """Run a command in an empty folder. Gives (status, output, messages)."""
     monkeypatch.chdir(tmp_path)
+    # Which test is the first to compile a kernel depends on their order, so none is told of it.
+    monkeypatch.setattr("bpetools.cli.terminal.Bars.compiling", lambda self: None)
 
     def run(*arguments):
         capfd.readouterr()

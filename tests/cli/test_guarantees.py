@@ -158,7 +158,8 @@ def test_a_closed_pipe_ends_quietly(model):
         process = start(*arguments)
         process.stdout.read(10)
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == ("", 0)
+        messages = [line for line in process.stderr if not line.startswith("Compiling kernels")]
+        assert (messages, process.wait()) == ([], 0)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_a_cached_repository_offline_and_a_forbidden_one(web, tmp_path):
     for name in ("tokenizer.json", "tokenizer_config.json"):
         (absent / name).touch()
     done = encode("hf:org/name", 1)
-    assert (done.stdout, done.stderr) == ("97\n", "")
+    assert (done.returncode, done.stdout, "warning" in done.stderr) == (0, "97\n", False)
     assert "it has no tokenizer.json" in encode("hf:org/absent", 0).stderr
     web.absent = 403
     assert "forbidden" in encode("hf:org/other", 0).stderr
