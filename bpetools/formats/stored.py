@@ -79,8 +79,6 @@ class Stored:
         text = decode_whole(self.data, self.name)
         if not text or text.isspace():
             raise BpeToolsError(f"{self.name}: the file is empty")
-        if text.startswith("version https://git-lfs"):
-            raise BpeToolsError(f"{self.name}: a Git LFS pointer, not the file: run git lfs pull")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     @property

@@ -117,6 +117,13 @@ def test_wmt24pp(write_tree):
     assert (list(chosen.lines), len(chosen.files)) == (["en", "fr_FR"], 1)
 
 
+def test_the_reference_column_is_the_reference(write_tree):
+    root = write_tree({"pt-br.csv": "fr,text\nBonne nuit,Boa noite\n"})
+    parallel = {"path": str(root), "reference_column": "fr"}
+    study = load_study({"evaluate": {"parallel": parallel}}, has_baselines=True)
+    assert (list(study.parallel.lines), study.config.evaluate.reference) == (["fr", "pt-br"], "fr")
+
+
 def test_files_must_agree_on_their_reference(write_tree):
     rows = {"de.jsonl": pair_rows(GERMAN), "fr.jsonl": pair_rows(FRENCH)[:0:-1]}
     root = write_tree({name: json_lines(records) for name, records in rows.items()})

@@ -288,7 +288,10 @@ class Evaluate(Section):
         if reference is not None:
             checks.need_parallel(info, "a reference")
         parallel = context_of(info).parallel
-        return choose_reference(reference, parallel.lines) if parallel else reference
+        if parallel is None:
+            return reference
+        wanted = parallel.original if reference is None else reference
+        return choose_reference(wanted, parallel.lines)
 
     @field_validator("trust")
     @classmethod

@@ -5,7 +5,7 @@ import re
 
 from bpetools.errors import BpeToolsError
 from bpetools.notices import warn
-from bpetools.text.languages import language_of, looks_like_language
+from bpetools.text.languages import find_language, language_of, looks_like_language
 from bpetools.text.storage.datasets import ARTICLES, DATASETS
 from bpetools.text.storage.stream import SUFFIXES, plain_name
 
@@ -97,6 +97,8 @@ def split_pairs(files: dict[str, str], column: str) -> tuple[str, dict[str, str]
     """
     pairs = [name.partition("-") for name in files]
     first = pairs[0][0]
+    if language_of(column) and not find_language(column, [first]):
+        return column, files
     # `pt-BR` is one language, though `br` is a language's code too.
     if language_of(first) and all(
         source == first and target[:2].islower() and looks_like_language(target)

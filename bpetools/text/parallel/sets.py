@@ -40,6 +40,7 @@ class ParallelSet:
     articles: np.ndarray | None = None  # for each line, a number for the article it is from
     files: list[str] = dataclasses.field(default_factory=list)  # all that were read
     credit: str | None = None  # who made it, its licence and its limits, where known
+    original: str | None = None  # the language of `reference_column`
     dropped: int = 0  # lines left out of every language because some language's was empty
     emptiest: str | None = None  # the language that lacked the most of them
     chosen: dict[str, Any] = dataclasses.field(default_factory=dict)  # how it was read
@@ -82,6 +83,7 @@ def read_parallel(
     found, folder = resolve(where if os.path.exists(where) else path, base), None
     # Only a pattern says that folders are languages: a data set's own are as often its splits.
     in_folders = language_folders(found) if is_pattern(where) else None
+    reference = None
     if settings.language_column:
         files = data_files(found) or found
         lines, ids, chosen = read_long(files, settings, in_table)
@@ -113,7 +115,8 @@ def read_parallel(
         )
     chosen["passed_over"] = chosen.get("passed_over", []) + sorted(set(found).difference(files))
     numbers, lines = article_numbers(ids), dict(sorted(lines.items()))
-    whole = ParallelSet(lines, numbers, files, _credit(lines), chosen=chosen)
+    original = reference if reference in lines else None
+    whole = ParallelSet(lines, numbers, files, _credit(lines), original, chosen=chosen)
     return _without_empty_lines(whole, where)
 
 
