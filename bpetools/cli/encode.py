@@ -115,14 +115,16 @@ def _token_named(tokenizer: "AnyTokenizer", name: str) -> int:
     if name.isascii() and name.isdigit():
         tokenizer.token_text(int(name))  # refuses an unknown ID
         return int(name)
-    # Where `s` and `##s` have one text, the token whose own name it is comes last, and so wins.
-    vocabulary = tokenizer.vocabulary()
-    matching = [token for token, text in vocabulary.items() if text == os.fsencode(name)]
-    matching.sort(key=lambda token: tokenizer.token_text(token) == name)
-    if (token := tokenizer.special_tokens.get(name, matching[-1] if matching else None)) is None:
+    if name in tokenizer.special_tokens:
+        return tokenizer.special_tokens[name]
+    wanted = os.fsencode(name)
+    matching = [token for token, text in tokenizer.vocabulary().items() if text == wanted]
+    if not matching:
         hint = suggestion(name, tokenizer.special_tokens)
         raise BpeToolsError(f"--append: {name!r} is not one token of this tokenizer{hint}")
-    return token
+    # `s` and `##s` have one text, and the token whose own name it is wins.
+    named = [token for token in matching if tokenizer.token_text(token) == name]
+    return (named or matching)[-1]
 
 
 def _write_shards(

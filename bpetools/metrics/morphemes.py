@@ -11,8 +11,7 @@ from bpetools.files import PathLike
 from bpetools.metrics.evaluation import LOSSY, Evaluation
 from bpetools.metrics.metric import Row, ratio, register_metric, schema
 from bpetools.pretokenize.unicode import as_bytes
-from bpetools.text import ReadOptions, batch_of, resolve
-from bpetools.text.batch import Batch
+from bpetools.text import Batch, ReadOptions, batch_of, resolve
 from bpetools.text.morphemes import Morphemes, read_morphemes
 from bpetools.tokenizer.protocol import AnyTokenizer
 

@@ -80,8 +80,8 @@ class FileSet:
 
     def recorded(self) -> Record:
         """The files that earlier outputs of this name wrote, and that are still there."""
-        own = record.read_records(self._record_path, self._marker_path)
-        listed = record.joined_records(own, self.also_recorded())
+        written = record.read_records(self._record_path, self._marker_path)
+        listed = record.joined_records(written, self.also_recorded())
         return {name: known for name, known in listed.items() if self._exists(name)}
 
     def _is_marked(self) -> bool:

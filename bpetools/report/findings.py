@@ -16,7 +16,7 @@ def findings(standings: Standings) -> list[tuple[str, list[str]]]:
     """Each finding's topic and paragraphs, in order of use."""
     view = standings.view
     notes = (note for study in view.contents.studies for note in study.notes)
-    found = {
+    by_topic = {
         "Studies": view.contents.notes,
         "Fairest": [_fairest(standings, scope) for scope in view.scopes],
         "Fewest tokens": list(_shortest(standings)),
@@ -32,11 +32,11 @@ def findings(standings: Standings) -> list[tuple[str, list[str]]]:
         if (texts := view.lossy_texts(name))
     ]
     if lossy:
-        found["Lossy"] = [
+        by_topic["Lossy"] = [
             f"A tokenizer that drops or replaces over {LOSSY:.1%} of a text's bytes looks cheap, "
             f"so these are not ranked on such text: {', '.join(first_few(lossy))}."
         ]
-    return [(topic, [*filter(None, texts)]) for topic, texts in found.items() if any(texts)]
+    return [(topic, [*filter(None, texts)]) for topic, texts in by_topic.items() if any(texts)]
 
 
 def _figure(measure: str, value: float) -> str:

@@ -100,7 +100,8 @@ class Standings:
     def _scope_of(self, measure: str) -> Scope:
         """The worst premium is over all the languages."""
         scopes = self.view.scopes
-        return next((one for one in scopes if measure in (one.gini, one.tokens)), scopes[-1])
+        matching = (scope for scope in scopes if measure in (scope.gini, scope.tokens))
+        return next(matching, scopes[-1])
 
     def _lossy_on(self, measure: str) -> set[str]:
         view = self.view

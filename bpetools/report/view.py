@@ -99,7 +99,11 @@ class View:
 
     def lossy_in(self, scope: Scope) -> set[str]:
         """The tokenizers that lose input of a scope's languages, and so are not ranked on it."""
-        return lossy_on(self.table("inflation").select(_LOSSES).to_pylist(), scope.languages)
+        return lossy_on(self._loss_rows, scope.languages)
+
+    @cached_property
+    def _loss_rows(self) -> list[Row]:
+        return list(self.table("inflation").select(_LOSSES).to_pylist())
 
     @cached_property
     def _lossy(self) -> set[str]:
@@ -195,7 +199,8 @@ class View:
             row["tokenizer"]: (row["tokenizer"] in lossy, row["baseline"])
             for row in self.candidates
         }
-        names = [name for name, place in places.items() if place == min(places.values())]
+        first_place = min(places.values())
+        names = [name for name, place in places.items() if place == first_place]
         if not self.scopes:
             return str(names[0])
         scope, rows = self.scopes[0], [self.fairness[name] for name in names]

@@ -53,4 +53,5 @@ def development_of(
     for language, reason in found.suspects.items():
         warn("development", left_out_message(language, reason, "the balancing"), "encoding")
         del lines[language]
-    return Development(lines, {name: own for name, own in matched.items() if own in lines})
+    kept = {source: language for source, language in matched.items() if language in lines}
+    return Development(lines, kept)

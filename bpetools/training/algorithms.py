@@ -61,11 +61,8 @@ class Algorithm(Component):
     def check(self, given: Iterable[str]) -> None:
         """Refuse the name of an option that it does not take, or the lack of one that it needs."""
         options, names = self.options, set(given)
-        if (
-            extra := names
-            - set(options)
-            - ({DEVELOPMENT, *SCREENING} if self.needs_development else set())
-        ):
+        for_development = {DEVELOPMENT, *SCREENING} if self.needs_development else set()
+        if extra := names - set(options) - for_development:
             raise BpeToolsError(f'the algorithm "{self.name}" takes no {min(extra)}')
         if lacking := {name for name in options if options[name].default is REQUIRED} - names:
             raise BpeToolsError(f'the algorithm "{self.name}" needs a value for {min(lacking)}')

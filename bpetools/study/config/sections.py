@@ -148,6 +148,10 @@ class TrainingSource(Source):
             raise BpeToolsError('give a language, such as "hin_Deva", or false for none')
         return language
 
+    def language_meant(self, name: str) -> str | None:
+        """The key `language`, or else the source's own name. None if it is in no language."""
+        return name if self.language is None else self.language or None
+
 
 class MeasuredText(Source):
     syntax: Annotated[str, checks.passing(lexer_named)] | None = None
@@ -355,7 +359,7 @@ class Config(Section):
         """For each source that is in one of the languages, that language's name among them."""
         matched = {}
         for name, source in self.sources.items():
-            meant = name if source.language is None else source.language
+            meant = source.language_meant(name)
             if meant and (language := text.find_language(meant, languages)):
                 matched[name] = language
         return matched
@@ -363,7 +367,7 @@ class Config(Section):
     def language_problems(self, languages: Collection[str]) -> Iterator[str]:
         """A source whose language is in doubt would count as none, and so skew the fairness."""
         for name, source in self.sources.items():
-            meant = name if source.language is None else source.language
+            meant = source.language_meant(name)
             if not meant or text.find_language(meant, languages):
                 continue
             if likely := doubtful_sources([meant], languages).get(meant):

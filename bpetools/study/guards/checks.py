@@ -196,8 +196,8 @@ def in_surveys(
             matched = evaluation.source_languages
             theirs = [share for source, share in forms.items() if matched.get(source) == language]
         else:
-            own = find_language(name, forms)
-            theirs = [forms[own]] if own else list(forms.values())
+            namesake = find_language(name, forms)
+            theirs = [forms[namesake]] if namesake else list(forms.values())
         if (language or f"the text {name}") in suspects:
             continue
         ours = denormalized_share(b" ".join(text.batch.documents())) if theirs else None

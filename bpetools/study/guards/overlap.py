@@ -154,6 +154,6 @@ def _by_text(lines: set[tuple[str, ...]], among: Mapping[str, int]) -> dict[str,
     for text, _, start in sorted(lines):
         starts[text].append(start)
     return {
-        text: Found(min(len(some), among[text]), among[text], some[:_EXAMPLES])
-        for text, some in starts.items()
+        text: Found(min(len(openings), among[text]), among[text], openings[:_EXAMPLES])
+        for text, openings in starts.items()
     }

@@ -126,11 +126,11 @@ def search_mix(
         best = _descend(attempt, uniform, goal, limit * uniform.tokens.sum(), rounds)
     shares = shares_of(best.shares)
     tokenizers = {"searched": best.tokenizer, "uniform": uniform.tokenizer, "smoothed": smoothed}
-    found = Search(shares, _held_out(tokenizers, evaluation), _config(study, shares))
+    search = Search(shares, _held_out(tokenizers, evaluation), _config(study, shares))
     if out is not None:
         with output_file(out) as file:
-            file.write(found.config.encode())
-    return found
+            file.write(search.config.encode())
+    return search
 
 
 def _only_run(study: Study) -> Run:

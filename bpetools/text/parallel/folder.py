@@ -59,7 +59,8 @@ def read_folder(
         shared = _shared_reference(originals, by_id=bool(options.id_column))
         lines[reference], sentences = [sentence.text for sentence in shared], sentences + shared
         files = files | {reference: next(iter(originals))}
-        spreadsheets += [reference] * bool(spreadsheets)
+        if spreadsheets:
+            spreadsheets.append(reference)
     if options.id_column:
         return align(sentences, folder, chosen, by_id=True)
     if closed := _without_spacers(lines, spreadsheets, files):
