@@ -2,6 +2,8 @@ from . import metrics as metrics
 from . import report as report
 from .analysis.advise import advise as advise
 from .analysis.infer_mix.inference import infer_mix as infer_mix
+from .analysis.lower_bound import LowerBound as LowerBound
+from .analysis.lower_bound import lower_bound as lower_bound
 from .analysis.search_mix import search_mix as search_mix
 from .api import compare as compare
 from .api import run as run

@@ -1,5 +1,6 @@
 """Running work on several threads. Kernels release the GIL, so no processes are needed."""
 
+import contextlib
 import contextvars
 import functools
 import math
@@ -17,9 +18,25 @@ from bpetools.errors import check_integer
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_default_threads: contextvars.ContextVar[int | None] = contextvars.ContextVar(
+    "default_threads", default=None
+)
+
+
+@contextlib.contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Set the default number of threads for the enclosed code, such as a training algorithm."""
+    previous = _default_threads.set(thread_count(threads))
+    try:
+        yield
+    finally:
+        _default_threads.reset(previous)
+
 
 def thread_count(threads: int | None) -> int:
-    """The number asked for, or else the cores that this process may use."""
+    """The number asked for, or else the default, or else the cores that this process may use."""
+    if threads is None:
+        threads = _default_threads.get()
     if threads is not None:
         return check_integer("threads", threads, 1)
     affinity = getattr(os, "sched_getaffinity", None)

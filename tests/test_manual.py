@@ -50,3 +50,10 @@ def test_the_tutorial(tmp_path):
 
 def test_the_page_on_plugins(tmp_path):
     assert follow("plugins.md", tmp_path) == 8
+
+
+def test_the_page_on_the_lower_bound():
+    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", (DOCS / "bound.md").read_text("utf-8"))
+    names = {}
+    exec("\n".join(blocks), names)
+    assert names["total"] > names["bound"].tokens > 0

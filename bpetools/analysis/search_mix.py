@@ -37,7 +37,7 @@ from bpetools.study.inputs.source_counts import CountRequest, count_all
 from bpetools.study.run.train import train_run
 from bpetools.text import ParallelSet
 from bpetools.text.languages import find_language
-from bpetools.threads import spread
+from bpetools.threads import spread, using_threads
 from bpetools.tokenizer.tokenizer import Tokenizer
 
 GOALS = ("premium", "gini")
@@ -117,7 +117,8 @@ def search_mix(
         return {name: float(f"{share:.4g}") for name, share in shares.items()}
 
     def train(**mix: Any) -> Tokenizer:
-        (tokenizer,) = train_run(run, Corpus.mix(corpora, **mix), run.sizes, evaluation)
+        with using_threads(threads):
+            (tokenizer,) = train_run(run, Corpus.mix(corpora, **mix), run.sizes, evaluation)
         return tokenizer.with_segmenter(run.segmenter or "own")
 
     with progress.task("Searching", rounds + 1) as advance:

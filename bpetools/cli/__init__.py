@@ -26,8 +26,8 @@ from bpetools.version import __version__
 
 COMMANDS = (
     "run", "init", "compare", "report", "diff", "advise", "search", "sample", "train", "extend",
-    "prune", "count", "encode", "decode", "convert", "inspect", "infer-mix", "trace", "data",
-    "cache",
+    "prune", "bound", "count", "encode", "decode", "convert", "inspect", "infer-mix", "trace",
+    "data", "cache",
 )  # fmt: skip
 
 USER_ERROR = 2  # the exit status for bad input

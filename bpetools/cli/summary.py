@@ -183,7 +183,8 @@ class _TablePrinter:
             if cell and row["run"] in cells:
                 cells[row["run"]][heading] = f"{cell} (lossy)" if row.get("lossy") else cell
         lines = [[run, *map(by_size.get, headings)] for run, by_size in cells.items() if by_size]
-        show_table(title, ["run", *(f"{heading}>" for heading in headings)], lines)
+        if lines:
+            show_table(title, ["run", *(f"{heading}>" for heading in headings)], lines)
 
 
 def _show_across(title: str, declared: Table, digest: Digest, rows: list[Row]) -> None:

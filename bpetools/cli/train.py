@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import bpetools
 from bpetools.cli import flags, training_flags
 from bpetools.cli.flags import add
+from bpetools.threads import using_threads
 
 if TYPE_CHECKING:
     from bpetools.training.algorithms import Algorithm
@@ -38,7 +39,8 @@ def run(args: argparse.Namespace) -> None:
     _check_feasible(args, algorithm, options)
     corpus = training_flags.read_corpus(args, algorithm, **flags.corpus_settings(args))
     size = algorithm.size_wanted(corpus, args.vocab_size, args.num_merges)
-    tokenizer = algorithm.train(corpus, size, options)
+    with using_threads(args.threads):
+        tokenizer = algorithm.train(corpus, size, options)
     training_flags.save(tokenizer, corpus, args.out)
 
 

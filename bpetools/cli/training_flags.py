@@ -114,7 +114,14 @@ def read_corpus(
         name: _count_files(paths, args, algorithm, settings)
         for name, paths in flags.named_sources(args.files).items()
     }
-    return bpetools.Corpus.mix(sources)
+    mix = bpetools.Corpus.mix(sources)
+    if args.memory_limit:  # each source fits, but all together may not
+        from bpetools.corpus.disk_counts import check_words_fit, merging_memory
+
+        memory = algorithm.memory if algorithm else merging_memory
+        tables = [source.words for source in sources.values()]
+        check_words_fit(tables, args.min_count, args.memory_limit, "the sources together", memory)
+    return mix
 
 
 def _count_files(

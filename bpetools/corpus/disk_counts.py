@@ -161,17 +161,24 @@ def merging_memory(size: int) -> int:
 def check_fits(
     paths: Iterable[str], min_count: int, memory_limit: int, name: str, memory: Memory
 ) -> None:
+    """`check_words_fit`, for files of word counts."""
+    tables = (words for path in paths for words in counts_file.read_groups(path))
+    check_words_fit(tables, min_count, memory_limit, name, memory)
+
+
+def check_words_fit(
+    tables: Iterable[Words], min_count: int, memory_limit: int, name: str, memory: Memory
+) -> None:
     """Raise an error if training on these word counts would exceed the memory limit.
 
     The error starts with `name`. It suggests the lowest `min_count` that would fit, if any does.
     """
     bins = _MAX_SUGGESTED_MIN_COUNT + 1
     bytes_by_count, words_by_count = np.zeros((2, bins))
-    for path in paths:
-        for words in counts_file.read_groups(path):
-            counts = np.minimum(words.weights, _MAX_SUGGESTED_MIN_COUNT)
-            bytes_by_count += np.bincount(counts, np.diff(words.bounds), bins)
-            words_by_count += np.bincount(counts, minlength=bins)
+    for words in tables:
+        counts = np.minimum(words.weights, _MAX_SUGGESTED_MIN_COUNT)
+        bytes_by_count += np.bincount(counts, np.diff(words.bounds), bins)
+        words_by_count += np.bincount(counts, minlength=bins)
     # Entry n of these three arrays is for min_count = n.
     kept_bytes = bytes_by_count[::-1].cumsum()[::-1]
     kept_words = words_by_count[::-1].cumsum()[::-1]

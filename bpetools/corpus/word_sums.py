@@ -41,7 +41,10 @@ def add_words(tables: Sequence[Words]) -> Words:
 
 def only_among(words: Words, others: Words) -> Words:
     """The `words` that are also in `others`, with their weights unchanged."""
-    # With every weight set to 1, a word that is in both tables sums to 2.
-    tables = [table._replace(weights=np.ones_like(table.weights)) for table in (words, others)]
-    in_both = add_words(tables).weights[: len(words.weights)] > 1
-    return words.select(np.flatnonzero(in_both))
+    return words.select(np.flatnonzero(weights_in(others, words)))
+
+
+def weights_in(others: Words, words: Words) -> np.ndarray:
+    """The weight that each of the `words` has in `others`, or 0 if it is not there."""
+    weightless = words._replace(weights=np.zeros_like(words.weights))
+    return add_words([weightless, others]).weights[: len(words.weights)]

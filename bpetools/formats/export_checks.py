@@ -49,7 +49,12 @@ def _describe_segmenter(model: Model) -> str:
             '(the segmenter "merges" converts them to a list of merges, which may split some text '
             "differently)"
         )
-    kinds = {"likeliest": "Unigram", "longest": "WordPiece", "replay": "merges of removed tokens"}
+    kinds = {
+        "likeliest": "Unigram",
+        "fewest": "a vocabulary with no merges",
+        "longest": "WordPiece",
+        "replay": "merges of removed tokens",
+    }
     return kinds[model.segmenter]
 
 

@@ -19,7 +19,7 @@ def write(model: Model, path: Path) -> dict[Path, str]:
 
 
 def document_of(model: Model) -> Json:
-    is_bpe = model.own_segmenter not in ("likeliest", "longest")
+    is_bpe = model.scores is None and model.continuing is None
     check_expressible(
         model, "end_of_word", "sweep", segmenter="merges" if is_bpe else model.own_segmenter
     )

@@ -14,7 +14,7 @@ from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.model.build import listed_model, trained_model
 from bpetools.model.edits import with_only
-from bpetools.model.model import History, Model, Vocabulary, as_ids
+from bpetools.model.model import EQUAL_SCORE, History, Model, Vocabulary, as_ids
 from bpetools.model.priorities import as_merge_list
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 
@@ -25,6 +25,8 @@ _LARGEST_SCORE = 1e100  # so that no sum of them overflows
 
 
 def with_segmenter(model: Model, name: str) -> Model:
+    if name == "likeliest" and model.scores is not None:
+        name = OWN
     if name != model.own_segmenter:
         check_choice("segmenter", name, SEGMENTER_NAMES)
     if name in (OWN, model.own_segmenter) or (name == "merges" and model.history):
@@ -53,7 +55,12 @@ def unigram_model(bare: Model, scores: Any) -> Model:
     if values.shape != (bare.size,) or not (abs(values) < _LARGEST_SCORE).all():
         raise BpeToolsError("a Unigram model needs a finite score for each of its tokens")
     _check_bytes_only(bare)
-    return replace(bare, scores=values, segmenter="likeliest")
+    return with_segmenter(replace(bare, scores=values), OWN)
+
+
+def fewest_model(bare: Model) -> Model:
+    """A vocabulary that splits a piece into the fewest tokens: a Unigram model of equal scores."""
+    return unigram_model(bare, [EQUAL_SCORE] * bare.size)
 
 
 def wordpiece_model(bare: Model, continuing: Any) -> Model:

@@ -19,6 +19,8 @@ from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.unicode import code_points
 from bpetools.text import batch_of
 
+EQUAL_SCORE = -1.0  # if every token has this score, the likeliest path has the fewest tokens
+
 
 class Vocabulary(NamedTuple):
     """Token i is `text[offsets[i] : offsets[i + 1]]`. An ID without text or marker is unused."""
@@ -137,12 +139,18 @@ class Model:
     def own_segmenter(self) -> str:
         """The segmenter that the vocabulary was trained for."""
         if self.scores is not None:
-            return "likeliest"
+            return "fewest" if self._has_equal_scores else "likeliest"
         if self.priorities is not None:
             return "priority"
         if self.continuing is not None:
             return "longest"
         return "replay" if self.history else "merges"
+
+    @cached_property
+    def _has_equal_scores(self) -> bool:
+        """The scores of added tokens are not used, so they may be anything."""
+        assert self.scores is not None
+        return bool((np.delete(self.scores, list(self.added_ids)) == EQUAL_SCORE).all())
 
     @property
     def symbols(self) -> Symbols:

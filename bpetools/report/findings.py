@@ -9,9 +9,12 @@ from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.ranking import Scope
 from bpetools.metrics.core.texts import LOSSY
 from bpetools.metrics.inflation import NO_CAUSE, NOTABLE
+from bpetools.report.bounds import shared_bounds
 from bpetools.report.leads import contenders, lead_sentences
 from bpetools.report.view import MODEL, View
 from bpetools.study.results.schema import DECLARED
+
+_MOST_BOUNDS = 8
 
 
 def findings(view: View) -> list[tuple[str, list[str]]]:
@@ -24,6 +27,7 @@ def findings(view: View) -> list[tuple[str, list[str]]]:
         *_plugin_leads(view),
         ("Premiums", [" ".join(_premiums(view))]),
         ("Vocabulary size", [" ".join(_vocabulary_size(view))]),
+        ("Lower bound", list(_gaps(view))),
         ("Ownership", [_ownership(view)]),
         ("Digits", [" ".join(_digits(view))]),
         ("The text", [" ".join(notes)]),
@@ -144,6 +148,28 @@ def _growth(view: View, run: str, text: str) -> Iterator[str]:
         sentence += f"; the last step, from {before:,}, {change(before, last)}"
     added = f"{MODEL.embedding_parameters(last - before) / 1e6:,.1f} million"
     yield f"{sentence} and takes {added} more embedding parameters at width {MODEL.width:,}."
+
+
+def _gaps(view: View) -> Iterator[str]:
+    """A sentence for each training text and size, from the largest size down."""
+    groups = shared_bounds(view)
+    cases = [(size, group) for group in groups for size in group.bounds]
+    cases.sort(key=lambda case: -case[0])
+    for size, group in cases[:_MOST_BOUNDS]:
+        rows = [row for rows in group.runs.values() for row in rows if row["vocab_size"] == size]
+        best, *others = sorted(rows, key=lambda row: row["gap"])
+        gaps = [f"{best['tokenizer']} needs {best['gap']:.2%} more"]
+        gaps += [f"{row['tokenizer']} {row['gap']:.2%}" for row in others]
+        yield (
+            f"No vocabulary of {size:,} entries encodes the training text of {group.label} in "
+            f"fewer than {group.bounds[size]:,.0f} tokens: {', '.join(gaps)}."
+        )
+    if len(cases) > _MOST_BOUNDS:
+        yield f"The table “Lower bound” has {len(cases) - _MOST_BOUNDS} more such bounds."
+    if cases and view.has_seeds:
+        yield "Each seed has its own sample and bound, and these are their means."
+    if cases:
+        yield "A bound is for this text and this pre-tokenizer. Fewer tokens is not a better model."
 
 
 def _ownership(view: View) -> str:

@@ -87,9 +87,9 @@ class Tokenizer(AnyTokenizer):
         """
         if self._model.training.get("algorithm") == "sentencepiece":
             return "sentencepiece"
-        return {"likeliest": "unigram", "longest": "wordpiece"}.get(
-            self._model.own_segmenter, "bpe"
-        )
+        if self._model.scores is not None:
+            return "unigram"
+        return "bpe" if self._model.continuing is None else "wordpiece"
 
     @property
     def merges(self) -> np.ndarray:

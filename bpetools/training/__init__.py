@@ -6,6 +6,7 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training import bpe, parity, picky, scaffold, superbpe, unigram, wordpiece  # noqa: F401 (each registers itself)
 from bpetools.training.algorithms import Algorithm
+from bpetools.training.convex import convex, convex_parity  # noqa: F401
 
 
 def train(

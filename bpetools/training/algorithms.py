@@ -152,6 +152,8 @@ class Algorithm(Component):
             min_frequency = record.get("min_frequency")
             if tokenizer.segmenter == "likeliest":
                 message += ": it has no more seeds, so lower min_frequency or give it more text"
+            elif tokenizer.segmenter == "fewest" and not min_frequency:
+                message += ": more tokens would not shorten this text, so give it more text"
             elif min_frequency is not None:
                 message += f": no pair is left that occurs {max(min_frequency, 1)} times or more"
             warn("", message, SIZE_NOT_REACHED)

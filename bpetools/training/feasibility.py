@@ -14,7 +14,7 @@ from bpetools.training.learner import MergeRules
 from bpetools.training.superbpe import check_no_end_of_word
 from bpetools.training.wordpiece import check_wordpiece_size
 
-_WITHOUT_MERGES = ("unigram", "wordpiece")  # both also need the byte alphabet
+_WITHOUT_MERGES = ("unigram", "wordpiece", "convex", "convex-parity")  # and with a byte alphabet
 
 
 def check_feasible(

@@ -118,6 +118,12 @@ def fingerprints(lines: Iterable[bytes]) -> set[str]:
     }
 
 
+def kept_fingerprints(development: Development, languages: Iterable[str]) -> list[str]:
+    """The lowest hashes, a random sample. It shows how many of these lines another text has."""
+    lines = (line for language in languages for line in development[language])
+    return sorted(fingerprints(lines))[:_KEPT_FINGERPRINTS]
+
+
 def lopsided_warning(merges: Mapping[str, int]) -> str | None:
     """A warning if one language took far more than its share. `merges` has each one's number."""
     total = sum(merges.values())
@@ -134,7 +140,7 @@ def lopsided_warning(merges: Mapping[str, int]) -> str | None:
     )
 
 
-def _sources_by_language(corpus: Corpus, development: Lines) -> dict[str, list[str]]:
+def sources_by_language(corpus: Corpus, development: Lines) -> dict[str, list[str]]:
     """The sources of each language that has development lines, in the order of the sources."""
     if development is None or not corpus.sources:
         raise BpeToolsError(
@@ -153,11 +159,11 @@ def _sources_by_language(corpus: Corpus, development: Lines) -> dict[str, list[s
     return languages
 
 
-def _weighted_size(mix: Corpus, source: str) -> int:
+def weight_in_mix(mix: Corpus, source: str) -> int:
     return mix.multipliers.get(source, 1) * mix.sources[source].words.size
 
 
-def _pooled(mix: Corpus, names: list[str]) -> Corpus:
+def pooled_sources(mix: Corpus, names: list[str]) -> Corpus:
     """One corpus of the named sources, in the same proportions as in the mix.
 
     It is scaled to the sources' real total size, so `min_frequency` keeps its meaning.
@@ -166,12 +172,12 @@ def _pooled(mix: Corpus, names: list[str]) -> Corpus:
         return mix.sources[names[0]]
     sources = {name: mix.sources[name] for name in names}
     factors = {name: mix.multipliers.get(name, 1) * sources[name].scale for name in names}
-    weighted_size = sum(_weighted_size(mix, name) for name in names)
+    weighted_size = sum(weight_in_mix(mix, name) for name in names)
     real_size = sum(source.size for source in sources.values())
     return mix_by(sources, factors, scale=max(round(weighted_size / max(real_size, 1)), 1))
 
 
-def _development_corpus(lines: list[bytes], like: Corpus) -> Corpus:
+def development_corpus(lines: list[bytes], like: Corpus) -> Corpus:
     batches = splittable(like.splitting, text.batches(lines), "development")
     words, _ = count_batches(like.splitting, batches, threads=1)
     return replace(like, words=words)
@@ -204,7 +210,7 @@ def _train(
     """Make `pooled_merges` plain BPE merges, then parity merges. The model records `options`."""
     mix = job.corpus
     log = job.new_log()
-    languages = _sources_by_language(mix, development)
+    languages = sources_by_language(mix, development)
     assert development is not None
     if pooled_merges:
         job.learn_pooled(log, pooled_merges)
@@ -212,15 +218,15 @@ def _train(
     # The learners are numbered: first the languages, then the sources with no development lines.
     balanced = {source for sources in languages.values() for source in sources}
     by_share = [source for source in mix.sources if source not in balanced]
-    corpora = [_pooled(mix, sources) for sources in languages.values()]
+    corpora = [pooled_sources(mix, sources) for sources in languages.values()]
     development_learners = [
-        job.learner(_development_corpus(development[language], like=corpus), log)
+        job.learner(development_corpus(development[language], like=corpus), log)
         for language, corpus in zip(languages, corpora, strict=True)
     ]
     corpora += [mix.sources[source] for source in by_share]
-    mix_size = sum(_weighted_size(mix, source) for source in mix.sources)
+    mix_size = sum(weight_in_mix(mix, source) for source in mix.sources)
     shares = {
-        number: _weighted_size(mix, source) / mix_size
+        number: weight_in_mix(mix, source) / mix_size
         for number, source in enumerate(by_share, len(languages))
     }
     learners = [job.learner(corpus, log) for corpus in corpora]
@@ -230,11 +236,9 @@ def _train(
 
     # A language with one source is recorded under that source's name.
     names = [sources[0] if len(sources) == 1 else name for name, sources in languages.items()]
-    # The lowest hashes are a random sample. It shows how many of these lines another text has.
-    hashes = sorted(fingerprints(line for language in languages for line in development[language]))
     record: dict[str, Any] = options | {
         "languages": names + by_share,
-        "development": hashes[:_KEPT_FINGERPRINTS],
+        "development": kept_fingerprints(development, languages),
         "turns": turns,
     }
     if by_share:

@@ -9,6 +9,8 @@ OPTIONS = {
     "picky": {"threshold": 0.7},
     "scaffold": {"whole_characters": True},
     "unigram": {"max_token_length": 6},
+    "convex": {"max_token_length": 6},
+    "convex-parity": {},
     "wordpiece": {"min_frequency": 3},
     "bpe": {"tie_break": "lexicographic", "max_token_length": 4, "min_frequency": 3},
     "parity": {},
@@ -32,7 +34,7 @@ def test_every_algorithm_and_option_is_a_flag(cli, tmp_path, name):
     )
     corpus = Corpus.mix({one: Corpus.from_files(f"text/{one}.txt") for one in NAMES})
     assert (status, load("m.json")) == (0, train(corpus, 600, algorithm=name, **options))
-    assert ("hin_Deva chose" in output) == ("parity" in name)
+    assert ("hin_Deva chose" in output) == name.startswith("parity")
 
 
 def test_the_help_and_the_slips(cli, capfd):

@@ -63,6 +63,9 @@ def exercise():
         options = {"threshold": 0.3, "whole_characters": True} if algorithm == "picky" else {}
         tokenizer = train(Corpus.from_texts(texts), size, algorithm=algorithm, **options)
         found += [tokenizer.tokens(), tokenizer.encode_batch([*texts, "a" * 99]).ids.tolist()]
+    tiny = Corpus.from_counts({"banana": 3, "bandana": 2, "a" * 30: 1, "жук": 2, "жужжа": 1})
+    convex = train(tiny, 260, algorithm="convex")
+    found += [convex.tokens(), round(convex.training["lower_bound"], 1)]
     return ascii(found)
 
 

@@ -30,7 +30,7 @@ class Metric(Component):
     kind = "metric"
     # The other tables of a study, and of its report.
     reserved = (
-        "mixes", "seeds", "budgets", "warnings", "premiums", "relative", "summary",
+        "mixes", "seeds", "budgets", "optimality", "warnings", "premiums", "relative", "summary",
         MEASURE_UNITS.name,
     )  # fmt: skip
 

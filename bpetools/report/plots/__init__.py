@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bpetools.report.bounds import shared_bounds
 from bpetools.report.figure_files import FigureWriter
-from bpetools.report.plots import digits, frontier, premiums, sizes, vocabulary
+from bpetools.report.plots import digits, frontier, optimality, premiums, sizes, vocabulary
 from bpetools.report.plots.style import Plot
 from bpetools.report.theme import styled
 from bpetools.report.view import View
@@ -18,6 +19,7 @@ _FIGURES = {  # each with the table that it needs rows in; the slowest to save c
     "embedding_cost": ("length", sizes.embedding_cost),
     "digit_map": ("length", digits.digit_map),
     "digit_lengths": ("length", digits.digit_lengths),
+    "optimality": ("optimality", optimality.optimality),
     "ownership": ("ownership", vocabulary.ownership),
     "budget": ("budgets", vocabulary.budget),
 }
@@ -31,6 +33,8 @@ _METADATA: dict[str, dict[str, Any]] = {
 def draw(view: View) -> Iterator[tuple[str, Plot]]:
     for name, (table, draw_plot) in _FIGURES.items():
         if name == "frontier" and not view.rankings.scopes:  # a Gini needs two languages
+            continue
+        if name == "optimality" and not shared_bounds(view):
             continue
         if _has_rows(view, table):
             with styled():

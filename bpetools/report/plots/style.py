@@ -138,10 +138,12 @@ def legend_line(**options: Any) -> Line2D:
     return Line2D([], [], **options)
 
 
-def run_entries(view: View) -> LegendEntries:
-    """The legend of a figure that shows every run."""
+def run_entries(view: View, runs: Collection[str] | None = None) -> LegendEntries:
+    """The legend of a figure that shows these runs, or else every run."""
     styles = run_styles(view)
-    featured = {row["run"]: row for row in view.featured}
+    if runs is not None:
+        styles = {run: options for run, options in styles.items() if run in runs}
+    featured = {row["run"]: row for row in view.featured if row["run"] in styles}
     entries = []
     for run, row in featured.items():
         notes = ["baseline"] if row["baseline"] else []

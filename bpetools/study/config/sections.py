@@ -236,6 +236,7 @@ class Evaluate(Section):
     resamples: Annotated[checks.Count, Field(ge=10, le=10_000)] = RESAMPLES
     seed: checks.Count = 0
     check_overlap: pydantic.StrictBool = True
+    lower_bound: pydantic.StrictBool | None = None
 
     @field_validator("articles", "languages", "trust", "development", "development_share")
     @classmethod
@@ -243,6 +244,17 @@ class Evaluate(Section):
     def _check_has_parallel(cls, value: Any, info: ValidationInfo) -> Any:
         checks.need_parallel(info, "it")
         return value
+
+    @field_validator("lower_bound")
+    @classmethod
+    @collected
+    def _check_has_sources(cls, wanted: bool, info: ValidationInfo) -> bool:
+        if wanted and not context_of(info).section("sources"):
+            raise BpeToolsError(
+                "a bound is for training text, and this study has no sources. For finished "
+                "tokenizers, use bpetools bound"
+            )
+        return wanted
 
     @field_validator("reference")
     @classmethod

@@ -33,6 +33,8 @@ _TEXT = "the text "  # before the name of one of `evaluate.texts`
 _SUSPECT = "seems mislabelled or wrongly encoded"
 _NOT_USUAL = "Its figures are not those of the language as it is usually written"
 
+_WHAT_RUNS_OUT = {"unigram": "seeds", "convex": "useful tokens", "convex-parity": "useful tokens"}
+
 
 def warning(kind: str, message: str, about: Mapping[str, Any] | None = None) -> Row:
     """A row of `warnings`. `about` has the key columns of the tokenizer, run or mix concerned."""
@@ -73,7 +75,7 @@ def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
 def _sizes_not_reached(tokenizers: pa.Table) -> Iterator[Row]:
     for row in tokenizers.to_pylist():
         if row["actual_vocab_size"] < row["vocab_size"]:
-            lacking = "seeds" if row["algorithm"] == "unigram" else "pairs"
+            lacking = _WHAT_RUNS_OUT.get(row["algorithm"], "pairs")
             message = (
                 f"{row['tokenizer']} ran out of {lacking} at {row['actual_vocab_size']:,} tokens, "
                 "so its size was not reached"

@@ -102,11 +102,40 @@ BUDGETS = Table(
     ),
     digest=Digest("against the same tokenizer at the largest budget", ("token_ratio", "jaccard")),
 )  # fmt: skip
+OPTIMALITY = Table(
+    "optimality",
+    (
+        Column(
+            "training_tokens",
+            REAL,
+            "Training tokens",
+            "The length of its own training text, with the mix's weights.",
+            ",.0f",
+        ),
+        Column(
+            "lower_bound",
+            REAL,
+            "Lower bound",
+            "No vocabulary of this size encodes that text in fewer tokens, by any segmenter.",
+            ",.0f",
+        ),
+        Column("gap", REAL, "Gap", "How many more tokens it needs than the bound.", ".2%"),
+    ),
+    over_seeds=OverSeeds.MEAN,
+    title="Lower bound",
+    position=42,
+    question="Could any vocabulary do better?",
+    about="The lower bound is proven for each training text and pre-tokenizer. It says nothing of "
+    "other text, and fewer tokens is not a better model. A tokenizer that joins words, such as "
+    "SuperBPE, has no bound.",
+    exported=("tokenizer", "vocab_size", "training_tokens", "lower_bound", "gap"),
+    digest=Digest("how far each run's training tokens are above it", ("gap",), "vocab_size"),
+)
 WARNINGS = Table("warnings", (Column("kind", STRING), Column("message", STRING)), per_run=True)
 
 DECLARED = {
     table.name: table
-    for table in (*built_in_tables(), MEASURE_UNITS, MIXES, SEEDS, BUDGETS, WARNINGS)
+    for table in (*built_in_tables(), MEASURE_UNITS, MIXES, SEEDS, BUDGETS, OPTIMALITY, WARNINGS)
 }
 TABLES = {name: pa.unify_schemas([KEYS, table.schema]) for name, table in DECLARED.items()}
 

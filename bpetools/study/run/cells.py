@@ -33,6 +33,7 @@ class Cell(NamedTuple):
     evaluation: str  # its name in the cache
     metrics: list[str]
     key: str | None  # names what the merges depend on, apart from the size; see `WorkCache`
+    bounds: dict[int, float | None] | None = None  # by size, if the study asks for lower bounds
 
     @property
     def budget(self) -> int | None:

@@ -102,7 +102,7 @@ def count_study(
     for run, plan in zip(runs, plans, strict=True):
         sources = {name: planned.with_counts(counts) for name, planned in plan.items()}
         by_splitting = {splitting: all_sources(splitting) for splitting in run.splittings}
-        key = _training_key(run, sources, evaluation_name)
+        key = training_key(run, sources, evaluation_name)
         cells.append(Cell(run, sources, by_splitting, evaluation_name, metrics, key))
     # A baseline's special tokens are plain text here, as they are in what it is scored on.
     by_baseline = {
@@ -165,7 +165,7 @@ def plan_sources(
     return plan
 
 
-def _training_key(run: Run, sources: Mapping[str, MixSource], evaluation_name: str) -> str | None:
+def training_key(run: Run, sources: Mapping[str, MixSource], evaluation_name: str) -> str | None:
     """The cache key of a run's training. None if it uses a plug-in that has no key."""
     plugin_keys = [plugin.key for plugin in run.plugins]
     if None in plugin_keys:

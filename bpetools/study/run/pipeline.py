@@ -27,6 +27,7 @@ from bpetools.study.results.folder import CONFIG, claimed, commit
 from bpetools.study.results.results import Results
 from bpetools.study.results.schema import table_of
 from bpetools.study.run.assemble import Assembly, RunOutput
+from bpetools.study.run.bounds import optimality_tables, with_bounds
 from bpetools.study.run.cached_tables import as_files
 from bpetools.study.run.cells import Cell, check_memory, load_mix
 from bpetools.study.run.count import CountedStudy, count_study
@@ -34,6 +35,7 @@ from bpetools.study.run.manifest import describe_inputs, make_manifest
 from bpetools.study.run.prepare import PreparedStudy, default_folder, prepare
 from bpetools.study.run.score import BaselineTask, score_baseline, score_cell
 from bpetools.study.run.train import train_cell
+from bpetools.threads import using_threads
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 
@@ -88,8 +90,11 @@ def _train_and_score(context: TaskContext, cell: Cell) -> RunOutput:
     """One task of the grid. The mix is loaded only if the cache lacks some of the work."""
     check_memory(context, cell)  # first, so that the outcome does not depend on what is cached
     mix = cache(partial(load_mix, context, cell))
-    trained = train_cell(context.cache, cell, mix)
+    with using_threads(context.threads):
+        trained = train_cell(context.cache, cell, mix)
     scores = score_cell(context, cell, trained, mix)
+    if cell.bounds is not None:
+        scores.append(optimality_tables(context, cell, trained, mix))
     return RunOutput(trained.model_files, [trained.tables, *scores])
 
 
@@ -124,6 +129,12 @@ def _run_stages(
         counted = count_study(runner, runs, baselines, config, sources, evaluation, evaluation_name)
         stopwatch.finish("count")
 
+    cells = counted.cells
+    bound_warnings: list[Row] = []
+    if config.evaluate.lower_bound:
+        cells, bound_warnings = with_bounds(runner, cells)
+        stopwatch.finish("bound")
+
     # 3. Train and score each run. Meanwhile, look for mislabelled or wrongly encoded text.
     def inspect_inputs(side_runner: Runner) -> tuple[Previews, dict[str, Row]]:
         with holding():
@@ -132,7 +143,7 @@ def _run_stages(
         return previews, guards.in_languages(study, prepared.sets[1], evaluation.texts, unlike)
 
     inspected, outputs = runner.map_beside(
-        inspect_inputs, "Training and scoring", _train_and_score, counted.cells
+        inspect_inputs, "Training and scoring", _train_and_score, cells
     )
     previews, suspects = inspected
     tasks = [
@@ -153,7 +164,7 @@ def _run_stages(
 
     # 5. Look for signs that the figures may mislead.
     warnings = [*guards.in_notices(prepared.notices + notices), *suspects.values()]
-    warnings += guards.in_tables(tables)
+    warnings += [*guards.in_tables(tables), *bound_warnings]
     warnings += _input_warnings(prepared, counted, evaluation)
     if counted.watched:
         surveys = survey_sources(runner, counted.watched, evaluation_name)

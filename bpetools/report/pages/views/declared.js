@@ -24,6 +24,12 @@ for (const { name, id, columns } of data.declaredTables) {
   addView(section.id, () => showTable(id, shown, table(name)));
 }
 
+// A section shows the saved figure that has its name.
+for (const figure of document.querySelectorAll("[data-figure]")) {
+  const name = figure.dataset.figure;
+  fill(figure, figureImages(name));
+}
+
 // A column of a plug-in's metric, of which only the name is known.
 function pluginColumn(key) {
   if (key === "tokenizer") return key;

@@ -19,12 +19,16 @@ addView("paper", () => {
   showTable("relative", ["text", "baseline_tokens", ...names.map(column)], rows);
 });
 
-for (const [name, pages] of Object.entries(data.figures)) {
+function figureImages(name) {
+  return data.figures[name].map((svg, index) => element("img", {
+    src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: `${name}, page ${index + 1}`, loading: "lazy",
+  }));
+}
+
+for (const name of Object.keys(data.figures)) {
   const figure = byId(`figure-${name}`);
   const button = figure.querySelector("button");
-  fill(button, pages.map((svg, index) => element("img", {
-    src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: `${name}, page ${index + 1}`, loading: "lazy",
-  })));
+  fill(button, figureImages(name));
   button.addEventListener("click", () => choose({ figure: chosen("figure") === name ? null : name }, button));
   addView("paper", () => {
     const isEnlarged = chosen("figure") === name;
