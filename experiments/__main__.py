@@ -12,7 +12,7 @@ from experiments.common import Findings, rows
 
 QUESTIONS = (
     "doubling", "premiums", "remedies", "digits", "domains", "budget", "mixture", "adapting",
-    "algorithms",
+    "algorithms", "optimality",
 )  # fmt: skip
 NEED_TOKENIZERS = ("mixture", "adapting")
 NEED_MORPHOLOGY = ("algorithms",)
