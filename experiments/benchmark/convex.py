@@ -23,7 +23,7 @@ from experiments.benchmark.parity import DEVELOPMENT_LINES, Lines, count_held_ou
 from experiments.benchmark.process import run_bpetools
 from experiments.doubling.analysis import LANGUAGES
 
-PARTS = ("training", "parity", "growth", "languages")
+PARTS = ("growth", "training", "parity", "languages")
 PARITY_SIZE = 16_000
 LANGUAGE_SIZES = (300, 1_024, 4_096, 32_000)
 
@@ -136,13 +136,13 @@ def main() -> None:
     }
     parallel = {name: read_lines(list(args.parallel.glob(f"{name}.*"))) for name in LANGUAGES}
     lines = [line for language in texts.values() for line in language]
+    if "growth" in args.parts:  # first, as a child's peak memory is at least its parent's
+        measure_growth(lines)
     if "training" in args.parts:
         held_out = [line for language in parallel.values() for line in language]
         compare_training(lines, held_out, args.repeats)
     if "parity" in args.parts:
         compare_parity(texts, parallel)
-    if "growth" in args.parts:
-        measure_growth(lines)
     if "languages" in args.parts:
         measure_languages(args.train)
 
