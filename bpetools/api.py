@@ -64,6 +64,8 @@ def compare(
     languages: list[str] | None = None,
     unicode_form: str | None = None,
     trust: str | list[str] | None = None,
+    other_parallel: Mapping[str, Any] | None = None,
+    robustness: bool | None = None,
     morphology: PathLike | Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     report: bool = True,
@@ -105,6 +107,8 @@ def compare(
         "morphology": morphology,
         "unicode_form": unicode_form,
         "trust": trust,
+        "other_parallel": other_parallel,
+        "robustness": robustness,
     }
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
     with _reporter(report, force, threads) as reporter:

@@ -27,6 +27,7 @@ from bpetools.metrics.undertrained import (
     caveat,
     undertrained_from_counts,
 )
+from bpetools.study.results.estimation import on_set
 from bpetools.study.results.results import Results
 
 NEARLY_CHEAPEST = 0.01  # the extra FLOPs, as a share, that still count as the cheapest
@@ -89,7 +90,7 @@ def advise(
     tokenizers = {row["tokenizer"]: row for row in results.table("tokenizers").to_pylist()}
     premiums = {
         (row["tokenizer"], row["language"]): row["premium"]
-        for row in results.table("inflation").to_pylist()
+        for row in on_set(results.table("inflation"), None).to_pylist()
     }
 
     by_text = []

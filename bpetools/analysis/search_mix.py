@@ -95,7 +95,7 @@ def search_mix(
     default_limit = _GINI_MAX_TOKENS if goal == "gini" else np.inf
     limit = default_limit if max_tokens is None else max_tokens
     changes = {**(overrides or {}), "sweep.vocab_size": vocab_size, "sweep.add": None}
-    study = load_study(config, changes | {"mixes": None, "sweep.seed": None})
+    study = load_study(config, changes | {"mixes": None, "sweep.seed": None, "sweep.exclude": None})
     run = _only_run(study)
     scored, development = split_parallel(study, needs_development=True)
     evaluation = build_evaluation(study, {}, scored, development)

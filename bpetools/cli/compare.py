@@ -4,13 +4,20 @@ import argparse
 
 import bpetools
 from bpetools.cli import flags
-from bpetools.cli.flags import add
+from bpetools.cli.flags import add, switch
 from bpetools.errors import BpeToolsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(parser, "models MODEL", "a file, a folder or hf:org/name; NAME=MODEL names it", nargs="+")
     add(parser, "--parallel DIR", 'parallel text: a folder, a table, "ntrex" or "django"')
+    add(
+        parser,
+        "--other-parallel DIR",
+        "further parallel text, to test whether the ranking holds; NAME=DIR names it",
+        nargs="+",
+        default=[],
+    )
     add(parser, "--reference NAME", "the reference language of premiums (default: English)")
     add(
         parser,
@@ -23,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_screening(parser)
     add(parser, "--syntax NAME", "the texts are code in this language, such as python")
     add(parser, "--morphology DIR", "words with morpheme boundaries, in MorphScore's layout")
+    switch(parser, "--robustness", "measure what typos, case, Unicode form and lost accents cost")
     add(parser, "--metrics NAME", "metrics of plug-ins to add", nargs="+")
     flags.add_results(parser, "runs/compare")
     flags.add_overrides(parser)
@@ -47,6 +55,8 @@ def run(args: argparse.Namespace) -> None:
         models,
         articles=articles,
         texts={name: {"path": path, "syntax": args.syntax} for name, path in texts.items()},
+        other_parallel=_paths_by_name(args.other_parallel) or None,
+        robustness=args.robustness or None,
         overrides=flags.overrides(args),
         report=not args.no_report,
         force=args.force,

@@ -43,13 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(parser, "results RESULTS", "the folder that run or compare wrote")
     add(parser, "first FIRST", "a tokenizer's name; without its seed, the mean over its seeds")
     add(parser, "second SECOND", "the one to compare it with")
+    add(parser, "--parallel-set NAME", "compare them on this one of evaluate.other_parallel")
     switch(parser, "--json", "print every figure as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     results = bpetools.Results(args.results)
     names = args.first, args.second
-    estimator = results.estimator_for(*names)
+    estimator = results.estimator_for(*names, parallel_set=args.parallel_set)
     differences = [
         _Difference(figure, row, any(estimator.is_lossy(name, figure) for name in names))
         for figure, row in estimator.paired_rows(*names)
@@ -104,13 +105,15 @@ def _change(ratio: float) -> str:
 
 
 def _show_overall(differences: list[_Difference]) -> None:
+    """A measure with parts has no table by text. If it has only one text, that figure is here."""
+    overall = {figure.name for figure, _, _ in differences if figure.text is None}
     lines = []
     for difference in differences:
         figure, row, _ = difference
-        if figure.text is None:
+        if figure.text is None or (figure.measure.by and figure.name not in overall):
             write = figure.measure.formatted_difference
             gap = [write(row["difference"]), _interval(row["low"], row["high"], write)]
-            lines.append([figure.measure.heading, *difference.values(), *gap, difference.verdict])
+            lines.append([figure.heading, *difference.values(), *gap, difference.verdict])
     if lines:
         columns = "measure", "first>", "second>", "difference>", "95% interval>", "better"
         show_table("Over all the text", columns, lines)
@@ -124,7 +127,7 @@ def _show_by_text(differences: list[_Difference], estimator: "Estimator") -> Non
     tables: dict[str, list[_Difference]] = defaultdict(list)
     beside: dict[str, dict[str, str]] = defaultdict(dict)
     for difference in differences:
-        measure, text = difference.figure
+        measure, text, _ = difference.figure
         if text is None or (measure.over == Over.OWN_DATA and measure in has_overall):
             continue
         if Listed.SUMMARY in measure.listed:

@@ -27,7 +27,9 @@ def print_plan(study: Study, out: str | None) -> None:
     if config.evaluate.texts:
         _show_inputs("Texts", config.evaluate.texts, previews.texts, {})
     if study.parallel:
-        _show_parallel(study.parallel, config.evaluate.reference)
+        _show_parallel("Parallel text", study.parallel, config.evaluate.reference)
+    for name, parallel in prepared.other_sets.items():
+        _show_parallel(f"Other parallel text, {name}", parallel, config.evaluate.reference)
     for sentence in changes_made(study.screening.normalized, study.screening.trimmed):
         show(sentence)
     if prepared.baselines:
@@ -48,12 +50,12 @@ def _show_runs(runs: list[Run]) -> None:
         show(f"{title}: {', '.join(f'{size:,}' for size in sizes)}\n")
 
 
-def _show_parallel(parallel: ParallelSet, reference: str | None) -> None:
+def _show_parallel(title: str, parallel: ParallelSet, reference: str | None) -> None:
     articles = article_count(parallel)
     grouping = f"in {articles:,} articles" if articles else "with no articles"
     preview = preview_parallel(parallel)
     show_table(
-        f"Parallel text: {len(parallel.lines)} languages, {line_count(parallel):,} lines "
+        f"{title}: {len(parallel.lines)} languages, {line_count(parallel):,} lines "
         f"{grouping}, against {reference}",
         ("languages", "from", "read as", "first words"),
         [(first_few(parallel.lines, 2 * _LISTED), _file_lines(preview), *_reading_cells(preview))],

@@ -13,6 +13,7 @@ from bpetools.metrics.core.bootstrap import Estimate
 from bpetools.metrics.core.columns import Column, Digest, Measure, Over, Row, Table
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.recipes import RecipeTables, largest_recipes
+from bpetools.study.results.estimation import on_set
 from bpetools.study.results.results import Results
 
 _MOST_RUNS = 12  # trained ones; every baseline is shown
@@ -26,12 +27,16 @@ _UNTRAINED = (
 
 def summarize(results: Results) -> None:
     printer = _TablePrinter(results)
+    other_printers = [_TablePrinter(results, name) for name in results.parallel_sets]
     count = len(results.table("tokenizers"))
     noun = "tokenizer" if count == 1 else "tokenizers"
     show(f"{results.manifest['title']}: {count:,} {noun}\n", "bold")
     for declared in sorted(results.declared.values(), key=lambda table: table.position):
         printer.show_digest(declared)
         printer.show_measures(declared)
+        if declared.per_parallel_set:
+            for other in other_printers:
+                other.show_measures(declared)
     for note in [*printer.notes(), *results.notes]:
         show(note)
     _show_warnings(results)
@@ -64,9 +69,10 @@ def number(value: float | None, column: Column) -> str | None:
 class _TablePrinter:
     """Prints a row for each run without its seed, at its largest size."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, parallel_set: str | None = None) -> None:
         self.results = results
-        self.estimator = results.estimator()
+        self.parallel_set = parallel_set
+        self.estimator = results.estimator(parallel_set)
         self.text_sets = self.estimator.text_sets
         tokenizers = results.table("tokenizers")
         self.recipe_tables = RecipeTables(tokenizers, self.estimator)
@@ -86,7 +92,10 @@ class _TablePrinter:
         return notes
 
     def _table(self, declared: Table) -> pa.Table:
-        return self.recipe_tables.table(declared, self.results.table(declared.name))
+        table = self.results.table(declared.name)
+        if declared.per_parallel_set:
+            table = on_set(table, self.parallel_set)
+        return self.recipe_tables.table(declared, table)
 
     def show_measures(self, declared: Table) -> None:
         """The table's headline measures: one small table for each set of texts."""
@@ -127,7 +136,8 @@ class _TablePrinter:
             rows.append(cells)
         headings = [measure.heading.partition(",")[0] for measure in measures]
         headings.insert(1, "95% interval")
-        title = f"{declared.title} over {self._texts_label(first)}"
+        place = f" on {self.parallel_set}," if self.parallel_set else ""
+        title = f"{declared.title}{place} over {self._texts_label(first)}"
         show_table(title, ["tokenizer", *(f"{heading}>" for heading in headings)], rows)
 
     def _texts_label(self, measure: Measure) -> str:
@@ -192,9 +202,10 @@ def _show_across(title: str, declared: Table, digest: Digest, rows: list[Row]) -
     column = declared.column(digest.figures[0])
     values: dict[str, Row] = defaultdict(dict)
     for row in rows:
-        values[row["tokenizer"]][str(row[str(digest.across)])] = row[column.name]
+        if (value := row[digest.figures[0]]) is not None:
+            values[row["tokenizer"]][str(row[str(digest.across)])] = value
     headings = list(dict.fromkeys(heading for by_key in values.values() for heading in by_key))
-    if len(headings) < 2:
+    if len(headings) < (1 if isinstance(column, Measure) else 2):
         return
     lines = []
     for name, by_key in values.items():

@@ -17,6 +17,7 @@ from bpetools.metrics.core.columns import (
     LOSSY_FLAG,
     LOST_SHARE,
     LOWER,
+    PARALLEL_SET,
     REAL,
     STRING,
     Column,
@@ -115,6 +116,7 @@ TABLE = Table(
             "Whether its text seems mislabelled or wrongly encoded. It is then left out of Gini, "
             "totals and rankings.",
         ),
+        PARALLEL_SET,
     ),
     row_keys=("language",),
     over_seeds=OverSeeds.MEAN,

@@ -7,10 +7,12 @@ the histogram that encoding with fewer merges would give.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from bpetools.errors import BpeToolsError
+from bpetools.kernels.machine import PADDING
 from bpetools.kernels.vocabulary import sum_over_parents, undo_merges
 from bpetools.model.build import trained_model
 from bpetools.model.edits import with_only
@@ -38,6 +40,7 @@ class Sizes:
         self.first = model.base_merges  # the first merge that can be undone
         self.extended = "base_merges" in model.training
         self._lengths: dict[int, np.ndarray] = {}  # the results of `token_lengths`, by size
+        self._parts: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # and those of `token_parts`
 
     def check(self, size: int, undoing: bool = False) -> None:
         """Check that the model can be truncated to `size`.
@@ -187,3 +190,21 @@ class Sizes:
             )
             self._lengths[size] = lengths
         return self._lengths[size]
+
+    def token_parts(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens that each token of the whole model becomes at a smaller size.
+
+        They keep their IDs, and come end to end (int32, padded), with the offsets of each token's.
+        """
+        if size not in self._parts:
+            model = self.model
+            parts = [[token] for token in range(model.size)]
+            for character in self._missing_characters(size).tolist():
+                parts[character] = model.byte_ids[list(model.token(character))].tolist()
+            first = self.merges_at([size])[0]
+            undone = zip(model.merges[first:].tolist(), model.results[first:].tolist(), strict=True)
+            for (left, right), token in undone:
+                parts[token] = parts[left] + parts[right]
+            flat = np.fromiter(chain(*parts, [0] * PADDING), np.int32)
+            self._parts[size] = flat, np.cumsum([0, *map(len, parts)])
+        return self._parts[size]

@@ -17,6 +17,7 @@ from bpetools.metrics.core.texts import LanguageCost
 from bpetools.metrics.core.unit_sums import MEASURE_UNITS
 from bpetools.metrics.fairness import fairness_row
 from bpetools.report.contents import Contents
+from bpetools.report.set_tables import SET_TABLES
 from bpetools.report.shared_texts import files_agree, input_hashes, shared_texts
 from bpetools.study.results.schema import TABLES, table_of, with_columns
 
@@ -30,6 +31,8 @@ def combine(parts: Sequence[Contents]) -> Contents:
     labels = _labels([study.folder.resolve() for study in studies])
     shared, notes = shared_texts(parts, labels)
     languages = [text.language for text in shared.values() if text.language]
+    if any(part.other_sets for part in parts):
+        notes.append("Other parallel sets are only in each study's own report.")
     parts = [_limited_to(part, shared, languages) for part in parts]
     parts = _with_distinct_names(_without_repeated_baselines(parts), labels)
 
@@ -70,15 +73,16 @@ def _is_among(column: str, names: Collection[str]) -> pc.Expression:
 
 
 def _limited_to(part: Contents, texts: Collection[str], languages: list[str]) -> Contents:
-    """Without the rows about other texts."""
+    """Without the rows about other texts, or about other parallel sets."""
     other_texts = set(part.tables["length"]["text"].to_pylist()) - set(texts)
-    tables = dict(part.tables)
-    for name, table in part.tables.items():
+    tables = {name: table for name, table in part.tables.items() if name not in SET_TABLES}
+    declared = {name: table for name, table in part.declared.items() if name not in SET_TABLES}
+    for name, table in tables.items():
         if name in _TABLES_BY_LANGUAGE:
             tables[name] = table.filter(_is_among("language", languages))
         elif "text" in table.column_names and table["text"].type == pa.string():
             tables[name] = table.filter(~_is_among("text", other_texts))
-    return part._replace(tables=tables)
+    return part._replace(tables=tables, declared=declared)
 
 
 def _baselines(part: Contents) -> pa.Table:

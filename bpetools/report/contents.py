@@ -1,5 +1,6 @@
 """What a report is made from: one study's tables, read and checked."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -8,7 +9,8 @@ from bpetools.errors import BpeToolsError
 from bpetools.metrics.core.bootstrap import Comparison
 from bpetools.metrics.core.columns import Table
 from bpetools.metrics.core.estimates import Estimator
-from bpetools.study.results.estimation import estimator_of
+from bpetools.report.set_tables import tables_by_set
+from bpetools.study.results.estimation import estimator_of, on_set
 from bpetools.study.results.older import source_languages
 from bpetools.study.results.results import Results, comparison_in
 from bpetools.study.results.schema import TABLES
@@ -24,6 +26,7 @@ class Contents(NamedTuple):
     comparison: Comparison
     trained: set[str]  # the parallel languages that are sources
     notes: list[str]  # on what several studies share
+    other_sets: Mapping[str, Estimator] = {}  # for each of one study's `evaluate.other_parallel`
 
     def estimator(self) -> Estimator:
         return estimator_of(self.tables, self.declared.values(), self.comparison, self.trained)
@@ -47,4 +50,14 @@ def contents_of(results: Results) -> Contents:
     stored = {name: (results, name) for name in tokenizers}
     trained = set(source_languages(results.manifest).values())
     comparison = comparison_in(results.manifest)
-    return Contents([results], tables, stored, results.declared, comparison, trained, [])
+    declared = results.declared
+    other_sets = {name: results.estimator(name) for name in results.parallel_sets}
+    if other_sets:
+        by_set = tables_by_set(tables, [(None, results.estimator()), *other_sets.items()])
+        # Everything else in a report is about the main set.
+        for name, table in declared.items():
+            if table.per_parallel_set:
+                tables[name] = on_set(tables[name], None)
+        declared |= {table.name: table for table in by_set}
+        tables |= {table.name: rows for table, rows in by_set.items()}
+    return Contents([results], tables, stored, declared, comparison, trained, [], other_sets)

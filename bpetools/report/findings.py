@@ -11,8 +11,9 @@ from bpetools.metrics.core.texts import LOSSY
 from bpetools.metrics.inflation import NO_CAUSE, NOTABLE
 from bpetools.report.bounds import shared_bounds
 from bpetools.report.leads import contenders, lead_sentences
+from bpetools.report.other_sets import holding_paragraphs
+from bpetools.report.stress_findings import number_sentences, robustness_paragraphs, span_of
 from bpetools.report.view import MODEL, View
-from bpetools.study.results.schema import DECLARED
 
 _MOST_BOUNDS = 8
 
@@ -24,12 +25,14 @@ def findings(view: View) -> list[tuple[str, list[str]]]:
         ("Studies", view.contents.notes),
         ("Fairest", [_fairest(view, scope) for scope in view.rankings.scopes]),
         ("Fewest tokens", list(_fewest_tokens(view))),
+        ("Other parallel text", list(holding_paragraphs(view))),
         *_plugin_leads(view),
         ("Premiums", [" ".join(_premiums(view))]),
+        ("Robustness", list(robustness_paragraphs(view))),
         ("Vocabulary size", [" ".join(_vocabulary_size(view))]),
         ("Lower bound", list(_gaps(view))),
         ("Ownership", [_ownership(view)]),
-        ("Digits", [" ".join(_digits(view))]),
+        ("Digits", [" ".join([*_digits(view), *number_sentences(view)])]),
         ("The text", [" ".join(notes)]),
         ("Lossy", [_lossy(view)]),
     ]
@@ -57,8 +60,8 @@ def _lead_paragraph(view: View, figure: Figure, opening: str, value_phrase: str)
 
 
 def _plugin_leads(view: View) -> Iterator[tuple[str, list[str]]]:
-    for name, table in view.contents.declared.items():
-        if name not in DECLARED:
+    for table in view.contents.declared.values():
+        if table.from_plugin:
             figure = Figure(table.measures[0])
             if figure in view.ranked_figures:
                 opening = f"Over all the texts together ({figure.measure.better} is better)"
@@ -245,12 +248,5 @@ def _digits(view: View) -> Iterator[str]:
             if not view.is_lossy(name)
             for row in view.rows_of("digits", name, context="bare", length=length)
         }
-        if not values:
-            continue
-        least = min(values, key=values.__getitem__)
-        most = max(values, key=values.__getitem__)
-        low, high = format(values[least], number_format), format(values[most], number_format)
-        if low == high:
-            yield f"{subject} is {low}."
-        else:
-            yield f"{subject} ranges from {low} ({least}) to {high} ({most})."
+        if values:
+            yield f"{subject} {span_of(values, number_format)}."

@@ -14,7 +14,17 @@ from bpetools.report.terms import Glossary, Term
 from bpetools.report.view import View
 from bpetools.tokenizer.display import printable
 
-_KEYS = ("tokenizer", "run", "text", "language", "source", "measure", "budget")
+_KEYS = (
+    "tokenizer",
+    "parallel_set",
+    "change",
+    "run",
+    "text",
+    "language",
+    "source",
+    "measure",
+    "budget",
+)
 _LANGUAGE_COLUMNS = ("language", "source", "worst_language")
 # Languages and texts are printed by name, and a baseline is a row with no mix.
 _REDUNDANT = ("language_name", "text_name", "baseline")

@@ -20,7 +20,6 @@ from bpetools.report.templates import to_base64
 from bpetools.report.terms import Glossary
 from bpetools.report.view import DIGIT_SPLITS, MODEL, View
 from bpetools.study.results.older import source_languages
-from bpetools.study.results.schema import DECLARED
 
 _OPTIONAL_SETTINGS = ("segmenter", "base", "prune", "add")  # which only some studies have
 MOST_ROWS = 10_000  # of a plug-in's table
@@ -97,7 +96,7 @@ def payload(view: View, glossary: Glossary) -> Row:
 
 def section_id(declared: Table) -> str:
     """A plug-in's has a prefix, so that it cannot be that of another section."""
-    return declared.name if declared.name in DECLARED else f"metric-{declared.name}"
+    return f"metric-{declared.name}" if declared.from_plugin else declared.name
 
 
 def _page_columns(declared: Table) -> list[str]:
@@ -193,7 +192,7 @@ def _rankings(view: View) -> Row:
 
 def _describe_figure(view: View, figure: Figure) -> Row:
     measure = figure.measure
-    name, heading = measure.name, measure.heading
+    name, heading = figure.name, figure.heading
     if figure.text is not None:
         name, heading = f"{name}:{figure.text}", f"{heading}, {view.text_label(figure.text)}"
     return {

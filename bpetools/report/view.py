@@ -188,12 +188,13 @@ class View:
 
     @cached_property
     def ranked_figures(self) -> list[Figure]:
-        """Those on which all the recipes can be compared."""
-        return [
+        """Those on which all the recipes can be compared. A probe alone names no best one."""
+        figures = [
             figure
             for figure in self.rankings.figures
             if figure.text is None or self.is_same_text(figure.text, self.estimator.recipes)
         ]
+        return [] if all(figure.measure.by for figure in figures) else figures
 
     @cached_property
     def featured(self) -> list[Row]:

@@ -100,6 +100,13 @@ class AnyTokenizer(ABC):
     ) -> list[Usage]:
         """The usage at each of these vocabulary sizes (default: its own), from one encoding."""
 
+    def counted_tokens(self, encoded: EncodedBatch, size: int) -> EncodedBatch:
+        """The tokens that `usage` counts at a size, from those of the whole tokenizer.
+
+        They keep the IDs that they have in the whole tokenizer.
+        """
+        return encoded
+
     @property
     @abstractmethod
     def special_tokens(self) -> dict[str, int]: ...

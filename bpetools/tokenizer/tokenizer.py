@@ -404,6 +404,9 @@ class Tokenizer(AnyTokenizer):
         sizes = sizes or [self.vocab_size]
         return usage.usage_at(self._engine, batch, self.sizes, sizes, lines, keep_ids)
 
+    def counted_tokens(self, encoded: EncodedBatch, size: int) -> EncodedBatch:
+        return usage.counted_tokens(self.sizes, encoded, size)
+
     def _losses(self, texts: Sequence[str | bytes]) -> Losses:
         return usage.losses(self._engine, one_batch(texts))
 
@@ -414,6 +417,9 @@ class Tokenizer(AnyTokenizer):
 
     def count_words(self, words: Words) -> np.ndarray:
         return usage.count_tokens(self._engine, words)
+
+    def encode_words(self, words: Words) -> EncodedBatch:
+        return usage.encode_words(self._engine, words)
 
     def token_kinds(self) -> tuple[np.ndarray, list[int]]:
         return read_only(self._model.used), list(self._model.added_ids)

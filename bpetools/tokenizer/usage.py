@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.corpus.words import Words
+from bpetools.corpus.words import Words, read_only
 from bpetools.errors import BpeToolsError
+from bpetools.kernels.counting.word_table import copy_words
+from bpetools.kernels.machine import PADDING
 from bpetools.kernels.vocabulary import sum_by_text
 from bpetools.model.model import Model
 from bpetools.model.sizes import Sizes
@@ -83,6 +85,24 @@ def usage_at(
         encoded = EncodedBatch(np.concatenate(kept_ids), id_offsets.cumsum())
         usages[-1] = usages[-1]._replace(encoded=encoded)
     return usages
+
+
+def counted_tokens(truncations: Sizes, encoded: EncodedBatch, size: int) -> EncodedBatch:
+    """See `AnyTokenizer.counted_tokens`."""
+    model = truncations.model
+    ids, offsets = encoded.ids, encoded.offsets
+    if size < model.size:
+        parts, bounds = truncations.token_parts(size)
+        starts = np.append(0, truncations.token_lengths(size)[ids].cumsum())
+        spelled = np.empty(starts[-1] + PADDING, np.int32)
+        copy_words(
+            read_only(parts.view(np.uint8)), parts.itemsize * bounds, ids, spelled.view(np.uint8)
+        )
+        ids, offsets = spelled[: starts[-1]], starts[offsets]
+    if _ignores_separators(model):
+        is_counted = ~np.isin(ids, model.byte_ids[_SEPARATORS])
+        ids, offsets = ids[is_counted], np.append(0, is_counted.cumsum())[offsets]
+    return EncodedBatch(ids, offsets)
 
 
 def losses(engine: Engine, text: Batch) -> Losses:

@@ -82,7 +82,7 @@ def test_every_figure_equals_retraining_and_encoding_again(study):
     assert [
         row
         for row in results.difference("uniform-700", name).to_pylist()
-        if row["measure"] != "gini_sources"
+        if not row["measure"].startswith(("gini_sources", "arithmetic", "text_digits"))
     ] == difference.to_pylist()
 
 

@@ -18,6 +18,7 @@ Row = dict[str, Any]
 
 STRING, INTEGER, REAL, BOOLEAN = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 LOWER, HIGHER = "lower", "higher"
+PART_SEPARATOR = ":"  # between the name of a measure and that of its part
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Listed(Flag):
     SUMMARY = auto()  # a headline measure: in `summary()`, the terminal and the rankings
     DIFFERENCES = auto()
     SEEDS = auto()
+    RANKINGS = auto()  # its overall figure is ranked, although it is no headline measure
     EVERYWHERE = SUMMARY | DIFFERENCES | SEEDS
 
 
@@ -86,6 +88,10 @@ class Measure(Column):
     per_text: bool = True  # it has a figure for each text
     overall: bool = True  # it has one figure for all the texts together
     listed: Listed = Listed.EVERYWHERE
+    # A column whose values divide it into *parts*, such as the lengths of numbers. If it is
+    # `pooled`, it is listed for all the parts together, and otherwise for each.
+    by: str | None = None
+    pooled: bool = False
     # For a measure of evenness: the measure of total cost that keeps a wasteful leader out.
     cost: str | None = None
     label: str | None = None  # a column that is printed beside its value
@@ -102,6 +108,12 @@ class Measure(Column):
     @property
     def fields(self) -> list[pa.Field]:
         return list(map(pa.field, self.column_names, (self.type, REAL, REAL)))
+
+    def part_of(self, row: Row) -> str | None:
+        return None if self.by is None else str(row[self.by])
+
+    def name_of(self, part: str | None) -> str:
+        return self.name if part is None else f"{self.name}{PART_SEPARATOR}{part}"
 
     @property
     def difference_format(self) -> str:
@@ -160,6 +172,7 @@ class Table:
     about: str = ""  # what a reader of that section must know
     exported: tuple[str, ...] = ()  # the columns that the section and the exported table have
     marks_lossy: bool = False  # the exported table says which tokenizers lose input of any text
+    from_plugin: bool = False
     digest: Digest | None = field(default=None, repr=False)
 
     @cached_property
@@ -169,6 +182,11 @@ class Table:
     @property
     def measures(self) -> list[Measure]:
         return [column for column in self.columns if isinstance(column, Measure)]
+
+    @property
+    def per_parallel_set(self) -> bool:
+        """Whether it has rows for each of `evaluate.other_parallel` too."""
+        return PARALLEL_SET in self.columns
 
     def column(self, stored_name: str) -> Column:
         columns = (*self.columns, *KEY_COLUMNS)
@@ -211,6 +229,7 @@ KEYS = Table("keys", KEY_COLUMNS).schema
 # Columns that several tables have.
 TEXT = Column("text", STRING, "Text", "A text or language that the tokenizers are scored on.")
 LANGUAGE = Column("language", STRING, "Language", "Its name, and its code in the data.")
+PARALLEL_SET = Column("parallel_set", STRING, "Parallel text", "The set that it is scored on.")
 SOURCE = Column("source", STRING, "Source", "One body of training text.")
 BYTES = Column("bytes", INTEGER, "Bytes", "The length of the text in UTF-8.")
 LOSSY_FLAG = Column(

@@ -47,10 +47,15 @@ _TOTALS_KEPT = 32  # tokenizers, at about a megabyte each for a hundred language
 class Figure(NamedTuple):
     measure: Measure
     text: str | None = None  # None for all the measure's texts together
+    part: str | None = None  # None for all its parts together
 
     @property
     def name(self) -> str:
-        return self.measure.name
+        return self.measure.name_of(self.part)
+
+    @property
+    def heading(self) -> str:
+        return self.measure.heading + ("" if self.part is None else f": {self.part}")
 
 
 class Recipe(NamedTuple):
@@ -80,7 +85,7 @@ class Estimator:
     ) -> None:
         self.text_sets = text_sets
         self.comparison = text_sets.comparison
-        self.measures = list(measures)
+        self.measures = list(dict.fromkeys(measures))
         self.sums = sums
         self.recipes = recipes or {}
         self._totals = functools.lru_cache(_TOTALS_KEPT)(self._resampled_totals)
@@ -95,18 +100,26 @@ class Estimator:
         for measure in self.measures:
             if listed not in measure.listed:
                 continue
-            texts = self._listed_texts(measure) if measure.per_text else []
-            # With one text, the overall figure would only repeat that text's.
-            repeats = len(texts) == 1 and listed != Listed.SUMMARY
-            if measure.overall and self.texts_of(Figure(measure)) and not repeats:
-                figures.append(Figure(measure))
-            figures += [Figure(measure, text) for text in texts]
+            for part in self._listed_parts(measure):
+                overall = Figure(measure, None, part)
+                texts = self._listed_texts(overall) if measure.per_text else []
+                # With one text, the overall figure would only repeat that text's.
+                repeats = len(texts) == 1 and listed not in (Listed.SUMMARY, Listed.RANKINGS)
+                if measure.overall and self.texts_of(overall) and not repeats:
+                    figures.append(overall)
+                figures += [Figure(measure, text, part) for text in texts]
         return figures
 
-    def _listed_texts(self, measure: Measure) -> list[str]:
-        if measure.statistic:
-            return self.text_sets.listed(measure.over)
-        return list(self._ratio_texts.get(measure.name, ()))
+    def _listed_parts(self, measure: Measure) -> Sequence[str | None]:
+        if measure.by is None or measure.pooled:
+            return [None]
+        prefix = measure.name_of("")
+        return [name.removeprefix(prefix) for name in self._ratio_texts if name.startswith(prefix)]
+
+    def _listed_texts(self, figure: Figure) -> list[str]:
+        if figure.measure.statistic:
+            return self.text_sets.listed(figure.measure.over)
+        return list(self._ratio_texts.get(figure.name, ()))
 
     def texts_of(self, figure: Figure) -> list[str]:
         """The texts that a figure is taken on. Suspect languages enter no overall figure."""
@@ -114,11 +127,11 @@ class Estimator:
         if figure.text is not None:
             return [figure.text]
         if measure.over == Over.OWN_DATA:
-            return self._listed_texts(measure)
+            return self._listed_texts(figure)
         counted = self.text_sets.counted(measure.over)
         if measure.statistic:
             return counted
-        return [text for text in counted if text in self._ratio_texts.get(measure.name, ())]
+        return [text for text in counted if text in self._ratio_texts.get(figure.name, ())]
 
     def tokenizers_of(self, name: str) -> list[str]:
         return list(self.recipes[name].tokenizers.values()) if name in self.recipes else [name]
@@ -134,8 +147,8 @@ class Estimator:
     def is_lossy(self, name: str, figure: Figure) -> bool:
         """Whether it loses input of any of the figure's texts, and so only looks cheap there."""
         texts = self.texts_of(figure)
-        if figure.measure.over != Over.OWN_DATA:
-            return not self.lossy_texts(name).isdisjoint(texts)
+        if figure.measure.over != Over.OWN_DATA and not self.lossy_texts(name).isdisjoint(texts):
+            return True
         return any(
             (figure.name, text) in self.sums[tokenizer].lossy_ratios
             for tokenizer in self.tokenizers_of(name)
@@ -184,9 +197,9 @@ class Estimator:
         if measure.statistic:
             has_texts = all(text in sums.tokens for text in texts)
             return measure.statistic(self._totals(tokenizer), texts) if has_texts else None
-        if any((measure.name, text) not in sums.ratios for text in texts):
+        if any((figure.name, text) not in sums.ratios for text in texts):
             return None
-        totals = [self.comparison.series(sums.ratios[measure.name, text]) for text in texts]
+        totals = [self.comparison.series(sums.ratios[figure.name, text]) for text in texts]
         numerators = stacked([total[:, 0] for total in totals])
         denominators = stacked([total[:, 1] for total in totals])
         if measure.over == Over.OWN_DATA:  # each language counts alike, however many items it has
@@ -252,8 +265,8 @@ class Estimator:
             if measure in headline or _is_always_summarized(measure)
         ]
         fields = [("tokenizer", STRING), ("vocab_size", INTEGER), ("seeds", INTEGER)]
-        for measure, _ in figures:
-            fields += [(column, REAL) for column in summary_columns(measure)]
+        for figure in figures:
+            fields += [(column, REAL) for column in summary_columns(figure.measure)]
         schema = pa.schema([*fields, ("lossy", BOOLEAN)])
         rows = [self._summary_row(name, figures) for name in self.recipes]
         return pa.Table.from_pylist(rows, schema)

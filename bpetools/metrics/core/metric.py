@@ -31,7 +31,7 @@ class Metric(Component):
     # The other tables of a study, and of its report.
     reserved = (
         "mixes", "seeds", "budgets", "optimality", "warnings", "premiums", "relative", "summary",
-        MEASURE_UNITS.name,
+        "fairness_by_set", "premiums_by_set", MEASURE_UNITS.name,
     )  # fmt: skip
 
     needs: tuple[str, ...]
@@ -76,8 +76,13 @@ class Metric(Component):
 
 
 def built_in_tables() -> list[Table]:
-    """By name, which is also the order of their measures among differences."""
-    return [metric.table for _, metric in sorted(Metric.built_in().items())]
+    """In the order of their measures among differences: fairness, those with parts, the rest."""
+
+    def order(table: Table) -> tuple[bool, bool, str]:
+        has_parts = any(measure.by for measure in table.measures)
+        return table.name != "fairness", not has_parts, table.name
+
+    return sorted((metric.table for metric in Metric.built_in().values()), key=order)
 
 
 def measures_of(tables: Iterable[Table]) -> list[Measure]:

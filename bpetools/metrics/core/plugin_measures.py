@@ -47,6 +47,7 @@ def plugin_table(name: str, better: str, about: str = "") -> Table:
         question=heading,
         about=f"A plug-in's measure. {about} {better.capitalize()} is better.",
         marks_lossy=True,
+        from_plugin=True,
         exported=("tokenizer", "text", "value"),
     )
 

@@ -55,7 +55,7 @@ class Rankings:
 
     @cached_property
     def figures(self) -> list[Figure]:
-        """Those that can be ranked: the overall ones, and then those of the main texts."""
+        """Those that can be ranked: the headlines, those of the main texts, and the rest."""
         overall = [Figure(measure) for measure in self.estimator.headline_measures()]
         figures = sorted(overall, key=lambda figure: figure.measure.over != Over.SOURCES)
         main_texts = [self.text_sets.first_text, *self.text_sets.listed(Over.OTHER_TEXTS)]
@@ -66,6 +66,7 @@ class Rankings:
                     is_only_text = self.estimator.texts_of(Figure(figure.measure)) == [text]
                     if not (figure.measure.overall and is_only_text):
                         figures.append(figure)
+        figures += [figure for figure in self.estimator.figures(Listed.RANKINGS) if not figure.text]
         return [figure for figure in figures if figure.measure.better]
 
     def figure_named(self, name: str, text: str | None = None) -> Figure:

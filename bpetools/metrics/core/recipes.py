@@ -58,16 +58,14 @@ class RecipeTables:
         self.estimator = estimator
         self.kept_apart = pa.array(kept_apart, pa.string())
         self.new_names: dict[str, str] = {}  # of the tokenizers and runs that have replicates
-        replicated_runs, first_runs = [], []
+        replicated_runs, first_seeds = [], []
         for row in tokenizers.select(["tokenizer", "run", "recipe", "recipe_run"]).to_pylist():
-            replicates = estimator.tokenizers_of(row["recipe"])
-            if len(replicates) > 1:
+            if row["tokenizer"] != row["recipe"]:  # `sweep.exclude` may have left it only one seed
                 self.new_names |= {row["tokenizer"]: row["recipe"], row["run"]: row["recipe_run"]}
                 replicated_runs.append(row["run"])
-                if row["tokenizer"] == replicates[0]:
-                    first_runs.append(row["run"])
+                first_seeds.append(estimator.tokenizers_of(row["recipe"])[0])
         self.replicated_runs = pa.array(replicated_runs, pa.string())
-        self.first_runs = pa.array(first_runs, pa.string())
+        self.first_seeds = pa.array(first_seeds, pa.string())
 
     def table(self, declared: Table, table: pa.Table) -> pa.Table:
         if declared.over_seeds == OverSeeds.APART or not self.new_names:
@@ -76,7 +74,7 @@ class RecipeTables:
         table = table.append_column("place", pa.array(range(len(table)), pa.int64()))
         unchanged = table.filter(~run.isin(self.replicated_runs) | run.isin(self.kept_apart))
         if declared.over_seeds == OverSeeds.FIRST:
-            combined = self._renamed(table.filter(run.isin(self.first_runs)))
+            combined = self._renamed(table.filter(pc.field("tokenizer").isin(self.first_seeds)))
         else:
             replicates = self._renamed(table.filter(run.isin(self.replicated_runs)))
             combined = self._with_estimates(declared, _means(replicates, declared))
@@ -105,11 +103,12 @@ class RecipeTables:
         return pa.Table.from_pylist(rows, table.schema)
 
     def _figure(self, measure: Measure, row: Row) -> Figure:
+        part = measure.part_of(row)
         if "text" in row:
-            return Figure(measure, row["text"])
+            return Figure(measure, row["text"], part)
         if "language" in row and measure.over != Over.OWN_DATA:
             return Figure(measure, self.estimator.text_sets.text_of(row["language"]))
-        return Figure(measure, row.get("language"))
+        return Figure(measure, row.get("language"), part)
 
 
 def _means(table: pa.Table, declared: Table) -> pa.Table:

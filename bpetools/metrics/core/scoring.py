@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.metrics.core.columns import KEYS, Row
+from bpetools.metrics.core.columns import KEYS, PARALLEL_SET, Row
 from bpetools.metrics.core.metric import (
     AFTER_ALL_TEXTS,
     FROM_ENCODING,
@@ -20,7 +20,7 @@ from bpetools.metrics.core.metric import (
     with_estimates,
 )
 from bpetools.metrics.core.source_usage import SourceUsage, TrainingCounts, training_counts
-from bpetools.metrics.core.subject import Encoding, Subject
+from bpetools.metrics.core.subject import Encoding, NestedEncodings, Subject
 from bpetools.metrics.core.texts import Evaluation, LanguageCost, Text
 from bpetools.metrics.core.unit_sums import MEASURE_UNITS
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
@@ -118,23 +118,37 @@ class Scorer:
         """Encode each text once, run these metrics on it, and return what is known afterwards."""
         costs: list[dict[str, LanguageCost]] = [{} for _ in subjects]
         lost_shares = [0.0] * len(subjects)
+        sizes = [subject.size for subject in subjects]
         for name, language, content, usages in self._usages(subjects, facts):
+            encodings = NestedEncodings(subjects[-1].tokenizer, sizes)
             for place, (subject, usage) in enumerate(zip(subjects, usages, strict=True)):
                 lost_shares[place] = max(lost_shares[place], usage.lost_share)
                 if language and content:
                     costs[place][language] = LanguageCost.of(content, usage)
                 encoding = Encoding(subject.tokenizer, content, usage.encoded) if content else None
                 on_text = replace(subject, text=name, language=language, content=content)
-                on_text = replace(on_text, usage=usage, encoding=encoding)
+                on_text = replace(on_text, usage=usage, encoding=encoding, encodings=encodings)
                 for metric in metrics:
                     if content or not metric.wants(FROM_ENCODING):
                         self._run(metric, on_text)
         return [
-            replace(subject, costs=language_costs, lost_share=lost_share)
-            for subject, language_costs, lost_share in zip(
-                subjects, costs, lost_shares, strict=True
+            replace(subject, costs=language_costs, lost_share=lost_share, other_costs=other_costs)
+            for subject, language_costs, lost_share, other_costs in zip(
+                subjects, costs, lost_shares, self._other_costs(subjects), strict=True
             )
         ]
+
+    def _other_costs(self, subjects: list[Subject]) -> list[dict[str, dict[str, LanguageCost]]]:
+        """For each subject, the costs of the languages of each other parallel set."""
+        sizes = [subject.size for subject in subjects]
+        costs: list[dict[str, dict[str, LanguageCost]]] = [defaultdict(dict) for _ in subjects]
+        if any(metric.table.per_parallel_set for metric in self.metrics):
+            for name, other in self.evaluation.other_sets.items():
+                for language, lines in other.languages.items():
+                    usages = lines.usage(subjects[-1].tokenizer, sizes)
+                    for by_set, usage in zip(costs, usages, strict=True):
+                        by_set[name][language] = LanguageCost.of(lines, usage)
+        return costs
 
     def _usages(
         self, subjects: list[Subject], facts: TrainingFacts | None
@@ -156,12 +170,18 @@ class Scorer:
         for metric in metrics:
             if not metric.wants(OF_TEXT):
                 self._run(metric, subject)
+                if metric.table.per_parallel_set:
+                    for name, other in self.evaluation.other_sets.items():
+                        on_set = replace(subject, evaluation=other, costs=subject.other_costs[name])
+                        self._run(metric, on_set, name)
                 continue
             for name, (content, language) in self.evaluation.named().items():
                 self._run(metric, replace(subject, text=name, language=language, content=content))
 
-    def _run(self, metric: Metric, subject: Subject) -> None:
+    def _run(self, metric: Metric, subject: Subject, parallel_set: str | None = None) -> None:
         keys: Row = {"vocab_size": subject.size}
+        if parallel_set:
+            keys[PARALLEL_SET.name] = parallel_set
         if metric.wants(OF_TEXT):
             keys["text"] = subject.text
         place = ", ".join(f"{key} {value}" for key, value in keys.items())

@@ -39,6 +39,25 @@ class Encoding:
         return self._token_ends
 
 
+class NestedEncodings:
+    """Texts that a metric makes, under nested sizes. One encoding of a text serves every size."""
+
+    def __init__(self, largest: AnyTokenizer, sizes: Sequence[int]) -> None:
+        self.largest = largest
+        self._sizes = list(sizes)
+        self._usages: dict[Text, list[Usage]] = {}
+
+    def usage(self, text: Text, size: int) -> Usage:
+        """With the tokens themselves, under the IDs that they have at the largest size."""
+        if text not in self._usages:
+            self._usages[text] = text.usage(self.largest, self._sizes, keep_ids=True)
+        usages = self._usages[text]
+        encoded = usages[-1].encoded
+        assert encoded is not None
+        usage = usages[self._sizes.index(size)]
+        return usage._replace(encoded=self.largest.counted_tokens(encoded, size))
+
+
 @dataclass(frozen=True)
 class Subject:
     """A metric's `needs` name these attributes. A plug-in gets copies of any arrays."""
@@ -55,6 +74,7 @@ class Subject:
     # Known once every text is encoded.
     costs: Mapping[str, LanguageCost] = field(default_factory=dict)  # by parallel language
     lost_share: float = 0.0  # of the text that loses most
+    other_costs: Mapping[str, Mapping[str, LanguageCost]] = field(default_factory=dict)  # by set
 
     # The text in hand.
     text: str = ""  # its name
@@ -62,6 +82,7 @@ class Subject:
     content: Text | None = None  # None for training words, which stand in for evaluation text
     usage: Usage | None = None
     encoding: Encoding | None = None
+    encodings: NestedEncodings | None = None  # of other texts, such as changed copies of it
 
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 

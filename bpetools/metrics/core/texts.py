@@ -1,10 +1,10 @@
 """The text that tokenizers are measured on."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from bpetools.text import Batch, line_feeds, one_batch
 from bpetools.text.batch import count_characters
 from bpetools.text.morphemes import Morphemes
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
+
+Derived = TypeVar("Derived")
 
 LOSSY = 0.001  # the share of a text's bytes that a tokenizer may lose and still be ranked
 
@@ -40,6 +42,7 @@ class Text:
         self.batch = documents
         self.articles = articles
         self.syntax = syntax
+        self._derived: dict[tuple[Any, ...], Any] = {}
 
     @classmethod
     def of(cls, texts: "Texts") -> "Text":
@@ -98,6 +101,21 @@ class Text:
         return blocks_of(self.bounds) if self.articles is None else self.articles
 
     @cached_property
+    def lines(self) -> "Text":
+        """The same text in the same units, with each line as a document. Lines keep their ends."""
+        offsets = np.union1d(self.batch.offsets, line_feeds(self.batch.data) + 1)
+        units = self.units[self.bounds.searchsorted(offsets[:-1], "right") - 1]
+        return Text(Batch(self.batch.data, offsets), units)
+
+    def derived(self, compute: Callable[..., Derived], *arguments: Hashable) -> Derived:
+        """`compute(self, *arguments)`, which is kept for the next tokenizer that needs it."""
+        key = compute, *arguments
+        if key not in self._derived:
+            self._derived[key] = compute(self, *arguments)
+        derived: Derived = self._derived[key]
+        return derived
+
+    @cached_property
     def unit_bytes(self) -> np.ndarray:
         return by_unit(np.diff(self.bounds), self.units)
 
@@ -144,6 +162,11 @@ class LanguageCost(NamedTuple):
         return int(self.unit_tokens.sum())
 
 
+def name_in_set(parallel_set: str, language: str) -> str:
+    """What messages call a language of one of `evaluate.other_parallel`."""
+    return f"{language} in {parallel_set}"
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """All the text of a study that tokenizers are scored on, or balanced on."""
@@ -159,6 +182,8 @@ class Evaluation:
     morphemes: dict[str, Morphemes]  # by language
     source_languages: dict[str, str]  # the parallel language of each source that is in one
     development_languages: dict[str, str]  # the same, among the development lines
+    # Each of `evaluate.other_parallel`, by its name. Those have only parallel lines.
+    other_sets: "dict[str, Evaluation]" = field(default_factory=dict)
 
     @property
     def text_sets(self) -> TextSets:
@@ -174,6 +199,14 @@ class Evaluation:
         for language, lines in self.languages.items():
             named[text_sets.text_of(language)] = lines, language
         return named
+
+    def all_scored(self) -> "Iterator[tuple[str, Text, str | None, Evaluation]]":
+        """As `named`, and then the other parallel sets. Each text comes with its own set."""
+        for name, (text, language) in self.named().items():
+            yield name, text, language, self
+        for set_name, other in self.other_sets.items():
+            for language, lines in other.languages.items():
+                yield name_in_set(set_name, language), lines, language, other
 
     def byte_ratios(self) -> dict[str, float]:
         """Each source's bytes for the content that takes the reference one byte, where known."""

@@ -11,6 +11,8 @@ import pyarrow as pa
 from bpetools.metrics.core.columns import (
     BOOLEAN,
     INTEGER,
+    PARALLEL_SET,
+    PART_SEPARATOR,
     REAL,
     STRING,
     Column,
@@ -23,7 +25,9 @@ from bpetools.metrics.core.columns import (
 from bpetools.metrics.core.text_sets import TextSets
 from bpetools.metrics.core.texts import LanguageCost
 
-UNITS = Table("units", (Column("language", STRING), Column("tokens", pa.list_(pa.int32()))))
+UNITS = Table(
+    "units", (Column("language", STRING), Column("tokens", pa.list_(pa.int32())), PARALLEL_SET)
+)
 TEXT_UNITS = Table(
     "text_units",
     (
@@ -44,6 +48,8 @@ MEASURE_UNITS = Table(
     ),
 )
 
+_PROBE = "probe"  # the text of a metric that makes its own
+
 
 @dataclass
 class UnitSums:
@@ -52,7 +58,15 @@ class UnitSums:
     tokens: dict[str, np.ndarray] = field(default_factory=dict)  # by text
     ratios: dict[tuple[str, str], Ratio] = field(default_factory=dict)  # by measure and text
     lossy_texts: set[str] = field(default_factory=set)
-    lossy_ratios: set[tuple[str, str]] = field(default_factory=set)  # on a metric's own data
+    lossy_ratios: set[tuple[str, str]] = field(default_factory=set)  # beyond the `lossy_texts`
+
+    def add(self, measure: str, text: str, sums: Ratio, is_lossy: bool = False) -> None:
+        """A part of a measure counts under its own name, and towards the whole measure."""
+        for name in dict.fromkeys([measure, measure.partition(PART_SEPARATOR)[0]]):
+            earlier = self.ratios.get((name, text))
+            self.ratios[name, text] = Ratio(*map(np.add, earlier, sums)) if earlier else sums
+            if is_lossy:
+                self.lossy_ratios.add((name, text))
 
     @classmethod
     def of_costs(cls, costs: Mapping[str, LanguageCost], text_sets: TextSets) -> "UnitSums":
@@ -61,8 +75,11 @@ class UnitSums:
 
 def ratio_row(measure: Measure, sums: Ratio, row: Row) -> Row:
     """The row of `measure_units` for one cell of a metric's row."""
-    place = "language" if measure.over == Over.OWN_DATA else "text"
-    return {"measure": measure.name, place: row[place], "lossy": row.get("lossy"), **sums._asdict()}
+    place = {"text": row.get("text", _PROBE)}
+    if measure.over == Over.OWN_DATA and "language" in row:
+        place = {"language": row["language"]}
+    name = measure.name_of(measure.part_of(row))
+    return {"measure": name, **place, "lossy": row.get("lossy"), **sums._asdict()}
 
 
 def read_unit_sums(tables: Mapping[str, pa.Table], text_sets: TextSets) -> dict[str, UnitSums]:
@@ -79,10 +96,7 @@ def read_unit_sums(tables: Mapping[str, pa.Table], text_sets: TextSets) -> dict[
             sums[name].lossy_texts.add(text)
     records = _records(tables[MEASURE_UNITS.name], *MEASURE_UNITS.schema.names)
     for name, measure, text, language, numerators, denominators, is_lossy in records:
-        key = measure, text or language
-        sums[name].ratios[key] = Ratio(numerators, denominators)
-        if is_lossy:
-            sums[name].lossy_ratios.add(key)
+        sums[name].add(measure, text or language, Ratio(numerators, denominators), is_lossy)
     return dict(sums)
 
 

@@ -5,7 +5,15 @@ from typing import Any
 
 from bpetools.report.bounds import shared_bounds
 from bpetools.report.figure_files import FigureWriter
-from bpetools.report.plots import digits, frontier, optimality, premiums, sizes, vocabulary
+from bpetools.report.plots import (
+    digits,
+    frontier,
+    optimality,
+    premiums,
+    robustness,
+    sizes,
+    vocabulary,
+)
 from bpetools.report.plots.style import Plot
 from bpetools.report.theme import styled
 from bpetools.report.view import View
@@ -19,6 +27,7 @@ _FIGURES = {  # each with the table that it needs rows in; the slowest to save c
     "embedding_cost": ("length", sizes.embedding_cost),
     "digit_map": ("length", digits.digit_map),
     "digit_lengths": ("length", digits.digit_lengths),
+    "robustness": ("robustness", robustness.robustness),
     "optimality": ("optimality", optimality.optimality),
     "ownership": ("ownership", vocabulary.ownership),
     "budget": ("budgets", vocabulary.budget),
@@ -35,6 +44,8 @@ def draw(view: View) -> Iterator[tuple[str, Plot]]:
         if name == "frontier" and not view.rankings.scopes:  # a Gini needs two languages
             continue
         if name == "optimality" and not shared_bounds(view):
+            continue
+        if name == "robustness" and not view.rows_of(table, view.focus):
             continue
         if _has_rows(view, table):
             with styled():

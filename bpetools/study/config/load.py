@@ -19,7 +19,12 @@ from bpetools.files import PathLike
 from bpetools.notices import Notice, gathering
 from bpetools.screening.parallel import NFC, Screening, screen
 from bpetools.study.config import sections
-from bpetools.study.config.named_data import load_bases, read_parallel_text
+from bpetools.study.config.named_data import (
+    OtherSet,
+    load_bases,
+    read_other_sets,
+    read_parallel_text,
+)
 from bpetools.study.config.sections import Config
 from bpetools.study.config.sweep import sweep_with_options
 from bpetools.study.config.tokenizers import Base, Baseline
@@ -54,6 +59,7 @@ class Study(NamedTuple):
     parallel: ParallelSet | None  # after the changes that `screening` records
     screening: Screening
     bases: dict[str, Tokenizer]  # the sweep's base tokenizers, by their names as baselines
+    other_sets: dict[str, OtherSet]  # `evaluate.other_parallel`
     notices: list[Notice]  # from finding its files and reading its parallel text
 
     def resolved(self) -> dict[str, Any]:
@@ -64,6 +70,7 @@ class Study(NamedTuple):
         entries += [
             evaluate[key] for key in ("parallel", "development", "morphology") if key in evaluate
         ]
+        entries += evaluate.get("other_parallel", {}).values()
         for entry in entries:
             for key in ("errors", "newlines"):
                 if entry[key] == sections.Files.model_fields[key].default:
@@ -103,6 +110,9 @@ def load_study(
         checked = _validated(context, problems)
         settings = checked.evaluate if checked else _evaluate_alone(context)
         parallel = read_parallel_text(settings, base, problems) if settings else None
+        other_sets = (
+            read_other_sets(checked, parallel, base, problems) if checked and parallel else {}
+        )
         bases = load_bases(checked, problems) if checked else {}
     if checked and parallel and not problems:
         problems += checked.language_problems(parallel.lines)
@@ -112,7 +122,7 @@ def load_study(
     screening = Screening({}, [], {}, {}, {})
     if parallel:
         parallel, screening = screened(parallel, checked, f"{name}: evaluate.parallel")
-    return Study(name, origin, base, checked, parallel, screening, bases, notices)
+    return Study(name, origin, base, checked, parallel, screening, bases, other_sets, notices)
 
 
 def _validated(context: Context, problems: list[str]) -> Config | None:
@@ -243,6 +253,7 @@ def _allowed_keys(location: tuple[Any, ...]) -> list[str]:
         ("evaluate",): sections.Evaluate,
         ("evaluate", "parallel"): sections.ParallelFiles,
         ("evaluate", "development"): sections.ParallelFiles,
+        ("evaluate", "other_parallel"): sections.OtherParallel,
         ("evaluate", "texts"): sections.MeasuredText,
         ("evaluate", "baselines"): Baseline,
     }

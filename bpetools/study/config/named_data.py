@@ -9,11 +9,12 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from bpetools import text
-from bpetools.errors import BpeToolsError, check_choice
+from bpetools.errors import BpeToolsError, check_choice, first_few
 from bpetools.metrics.core.parallel_text import choose_reference
-from bpetools.screening.parallel import check_trusted
+from bpetools.screening.parallel import NFC, Screening, check_trusted, screen
 from bpetools.study.config.sections import Config, Evaluate, Files
 from bpetools.study.config.tokenizers import Baseline, name_paths
 from bpetools.text import ParallelSet, locate, packaged
@@ -87,6 +88,62 @@ def read_parallel_text(settings: Evaluate, base: str, problems: list[str]) -> Pa
         unknown = [name for name in settings.trust or () if not language_of(name)]
         check_trusted(unknown, parallel.lines)
     return parallel
+
+
+class OtherSet(NamedTuple):
+    """One of `evaluate.other_parallel`. A language that `parallel` has too takes its name there."""
+
+    parallel: ParallelSet  # after the changes that `screening` records
+    screening: Screening
+
+
+def read_other_sets(
+    config: Config, main: ParallelSet, base: str, problems: list[str]
+) -> dict[str, OtherSet]:
+    """`main` is `evaluate.parallel`, whose reference and choice of languages apply to these too."""
+    settings = config.evaluate
+    if settings.reference not in main.lines:
+        return {}  # that is a problem already
+    other_sets = {}
+    for name, files in (settings.other_parallel or {}).items():
+        with _collecting_error(problems, f"evaluate.other_parallel.{name}"):
+            choose = partial(_chosen_in_other_set, settings, main.lines)
+            parallel = read_set(files, base, files.articles, choose)
+            names = _shared_names(main.lines, parallel.lines)
+            lines = {names.get(key, key): texts for key, texts in parallel.lines.items()}
+            lines, screening = screen(
+                dict(sorted(lines.items())),
+                settings.reference,
+                settings.unicode_form or NFC,
+                settings.trust or (),
+            )
+            other_sets[name] = OtherSet(replace(parallel, lines=lines), screening)
+            problems += config.language_problems(lines)
+    return other_sets
+
+
+def _shared_names(main: Collection[str], other: Collection[str]) -> dict[str, str]:
+    """From a language's name in another set to its name in the main one. Equal names come first."""
+    matches = text.match_sources([name for name in main if name not in other], other)
+    renamed = {theirs: ours for ours, theirs in matches.items() if theirs not in main}
+    return renamed | {name: name for name in other if name in main}
+
+
+def _chosen_in_other_set(
+    settings: Evaluate, main: Collection[str], languages: Collection[str]
+) -> list[str]:
+    shared = _shared_names(main, languages)
+    if settings.reference not in shared.values():
+        raise BpeToolsError(
+            f"it lacks the reference language, {settings.reference}, so it has no premiums. It has "
+            f"{', '.join(first_few(languages, 8))}: set evaluate.reference to a language that "
+            "every set has"
+        )
+    if not settings.languages:
+        return list(languages)
+    if len(shared) < 2:
+        raise BpeToolsError("it has none of evaluate.languages besides the reference")
+    return list(shared)
 
 
 def load_bases(config: Config, problems: list[str]) -> dict[str, Tokenizer]:

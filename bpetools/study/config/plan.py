@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,9 +11,11 @@ from typing import Any, NamedTuple
 from bpetools import limits
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError
+from bpetools.model.families import OWN
 from bpetools.plugins.components import Component
 from bpetools.pretokenize.pretokenizer import Pretokenizer, is_name
 from bpetools.study.config import base_runs
+from bpetools.study.config.exclude import Exclusions
 from bpetools.study.config.load import Study
 from bpetools.study.config.sections import Config, Mix
 from bpetools.study.config.sweep import Sweep, option_keys
@@ -103,7 +106,7 @@ def plan_runs(study: Study) -> list[Run]:
     try:
         runs = _runs(study.config, study.config.sweep, study.bases)
     except BpeToolsError as error:
-        starts_with_key = str(error).partition(":")[0] in Sweep.model_fields
+        starts_with_key = re.split(r"[:\[]", str(error))[0] in Sweep.model_fields
         separator = "." if starts_with_key else ": "
         raise BpeToolsError(f"{study.name}: sweep{separator}{error}") from error
     _check_names(study, runs)
@@ -125,10 +128,18 @@ def _runs(config: Config, sweep: Sweep, bases: Mapping[str, Tokenizer]) -> list[
     def starting_tokenizer(base: str, pattern: str | None, digits: str | None) -> Tokenizer:
         return base_runs.starting_tokenizer(bases[base], sweep, pattern, digits)
 
+    exclusions = Exclusions(sweep.exclude or ())
+    size_key = "vocab_size" if sweep.vocab_size else "add"
     runs: dict[tuple[Any, ...], Run] = {}
     for mix, *values in itertools.product(mixes, *axes.values()):
         point = dict(zip(axes, values, strict=True))
         settings, labels = _settings_and_labels(point, axes, mixes[mix])
+        applied = settings | {"mix": mix, "segmenter": settings["segmenter"] or OWN}
+        kept = [
+            size for size in requested_sizes if not exclusions.excludes(applied | {size_key: size})
+        ]
+        if not kept:
+            continue
         seed_label = labels.pop("seed", None)
         recipe_run = "-".join([mix, *labels.values()])
         name = f"{recipe_run}-{seed_label}" if seed_label else recipe_run
@@ -137,18 +148,23 @@ def _runs(config: Config, sweep: Sweep, bases: Mapping[str, Tokenizer]) -> list[
         if bases:
             start = starting_tokenizer(settings["base"], pattern, digits)
             settings |= base_runs.inherited_settings(start, settings)
-            sizes = base_runs.vocab_sizes(bases[settings["base"]], start, sweep, settings)
+            sizes = base_runs.vocab_sizes(
+                bases[settings["base"]], start, sweep.model_copy(update={size_key: kept}), settings
+            )
             splitting = start.splitting
         else:
             splitting = Pretokenizer.of(
                 pattern, digits, settings["normalizer"], sweep.special_tokens
             )
-            sizes = sorted(requested_sizes)
+            sizes = sorted(kept)
             if sizes[0] < 256 + len(sweep.special_tokens):
                 raise BpeToolsError(f"vocab_size: {sizes[0]} leaves no room for the special tokens")
         run = Run(name, mix, settings, sizes, splitting, recipe_run, start)
         # Points that differ only in a setting that does not apply to them are the same run.
         runs.setdefault((mix, *settings.values()), run)
+    exclusions.check_all_matched()
+    if not runs:
+        raise BpeToolsError("exclude: it leaves out every tokenizer")
     for run in runs.values():
         _check_feasible(run)
     return list(runs.values())
@@ -177,7 +193,7 @@ def _axes(sweep: Sweep, bases: list[str]) -> dict[str, list[Any]]:
     """The values of each key of the grid, in the order that the keys have in a run's name."""
     used_options = {key for name in sweep.algorithm for key in Algorithm.named(name).options}
     unused_options = set(option_keys()) - used_options
-    handled_apart = {"base", "prune", "add", "vocab_size", "special_tokens"}
+    handled_apart = {"base", "prune", "add", "vocab_size", "special_tokens", "exclude"}
     axes = sweep.model_dump(exclude=unused_options | handled_apart)
     axes["end_of_word"] = axes.pop("end_of_word")  # it comes last in a name
     if bases:

@@ -111,6 +111,10 @@ def _is_path(name: str, base: str) -> bool:
     return "/" in name or os.path.exists(locate(name, base)) or name.endswith(tuple(SUFFIXES))
 
 
+class OtherParallel(ParallelFiles):
+    articles: ArticleFiles | None = None
+
+
 class Source(Files):
     wordfreq: Annotated[str, checks.checked_by(packaged.wordfreq_version)] | None = None
     size: Size | None = None
@@ -223,6 +227,7 @@ class Evaluate(Section):
     articles: ArticleFiles | None = None
     languages: Annotated[list[Name], *checks.Axis] | None = None
     parallel: ParallelFiles | None = None
+    other_parallel: dict[Name, OtherParallel] | None = None
     reference: str | None = None
     unicode_form: Annotated[str, checks.one_of("unicode_form", UNICODE_FORMS)] | None = None
     trust: Annotated[list[Name], BeforeValidator(checks.as_list)] | None = None
@@ -237,8 +242,11 @@ class Evaluate(Section):
     seed: checks.Count = 0
     check_overlap: pydantic.StrictBool = True
     lower_bound: pydantic.StrictBool | None = None
+    robustness: pydantic.StrictBool | None = None
 
-    @field_validator("articles", "languages", "trust", "development", "development_share")
+    @field_validator(
+        "articles", "languages", "trust", "development", "development_share", "other_parallel"
+    )
     @classmethod
     @collected
     def _check_has_parallel(cls, value: Any, info: ValidationInfo) -> Any:
@@ -254,6 +262,15 @@ class Evaluate(Section):
                 "a bound is for training text, and this study has no sources. For finished "
                 "tokenizers, use bpetools bound"
             )
+        return wanted
+
+    @field_validator("robustness")
+    @classmethod
+    @collected
+    def _check_has_text(cls, wanted: bool, info: ValidationInfo) -> bool:
+        written = context_of(info).section("evaluate")
+        if wanted and not (written.get("texts") or "parallel" in written):
+            raise BpeToolsError("it needs text: set evaluate.texts or evaluate.parallel")
         return wanted
 
     @field_validator("reference")
@@ -295,7 +312,8 @@ class Evaluate(Section):
 
     @property
     def chosen_metrics(self) -> list[str]:
-        return list(dict.fromkeys([*Metric.built_in(), *(self.metrics or ())]))
+        built_in = [name for name in Metric.built_in() if name != "robustness" or self.robustness]
+        return list(dict.fromkeys([*built_in, *(self.metrics or ())]))
 
 
 class Config(Section):

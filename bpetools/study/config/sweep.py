@@ -59,6 +59,7 @@ class Sweep(checks.Section):
     max_token_length: Annotated[list[Positive], *Axis] | None = None
     end_of_word: Annotated[list[Marker], *Axis] | None = None
     special_tokens: Annotated[Specials, BeforeValidator(checks.as_list)] = []
+    exclude: Annotated[list[dict[str, Any]], BeforeValidator(checks.as_list)] | None = None
 
     @field_validator("prune", "add")
     @classmethod

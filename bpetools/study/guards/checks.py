@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from bpetools.errors import first_few
 from bpetools.metrics.core.columns import KEYS, Row
 from bpetools.metrics.core.text_sets import AGGREGATES
-from bpetools.metrics.core.texts import LOSSY, Evaluation, Text
+from bpetools.metrics.core.texts import LOSSY, Evaluation, Text, name_in_set
 from bpetools.notices import Notice
 from bpetools.screening.parallel import Screening, left_out_message
 from bpetools.screening.signs import sample_of, signs_in
 from bpetools.study.config.load import Study
+from bpetools.study.config.named_data import OtherSet
 from bpetools.study.config.plan import Run
 from bpetools.study.guards.alignment import misalignments
 from bpetools.study.guards.overlap import Survey, denormalized_share
@@ -63,7 +64,12 @@ def in_notices(notices: Iterable[Notice]) -> list[Row]:
 
 def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
     yield from _sizes_not_reached(tables["tokenizers"])
-    with_losses = tables["length"].filter(pc.field("lost_share") > 0).to_pylist()
+    loses_input = pc.field("lost_share") > 0
+    with_losses = tables["length"].filter(loses_input).to_pylist()
+    in_other_sets = tables["inflation"].filter(loses_input & pc.field("parallel_set").is_valid())
+    for row in in_other_sets.to_pylist():
+        text = name_in_set(row["parallel_set"], row["language"])
+        with_losses.append(row | {"text": text, "lossy": row["lost_share"] > LOSSY})
     for rows in _grouped_by("tokenizer", with_losses):
         yield warning("lossy", _loss_message(rows), rows[0])
     yield from _lopsided_parity(tables["parity_merges"])
@@ -177,7 +183,7 @@ def in_baselines(baselines: Mapping[str, AnyTokenizer], evaluation: Evaluation) 
 
 
 def _scored_lines(evaluation: Evaluation) -> Iterator[bytes]:
-    for text, _ in evaluation.named().values():
+    for _, text, _, _ in evaluation.all_scored():
         for document in text.batch.documents():
             yield from document.split(b"\n")
 
@@ -242,14 +248,15 @@ def _differing_forms(
         for source, survey in surveys.items()
         if survey.denormalized is not None
     }
-    language_of = evaluation.source_languages
-    for name, (text, language) in evaluation.named().items():
+    for name, text, language, of_set in evaluation.all_scored():
+        language_of = of_set.source_languages
         if language:
             sources = [source for source in source_shares if language_of.get(source) == language]
         else:
             namesake = find_language(name, source_shares)
             sources = [namesake] if namesake else list(source_shares)
-        if not sources or (language or _TEXT + name) in suspects:
+        warned_as = (language or _TEXT + name) if of_set is evaluation else name
+        if not sources or warned_as in suspects:
             continue
         text_share = denormalized_share(b" ".join(text.batch.documents()))
         if text_share is None:
@@ -270,12 +277,10 @@ def in_languages(
 
     `unlike` compares samples of texts with their sources, where those have been counted.
     """
-    warnings = {}
-    for language, reason in study.screening.suspects.items():
-        warnings[language] = warning("encoding", left_out_message(language, reason, AGGREGATES))
-    for language, reason in study.screening.trusted.items():
-        message = f"{language} is counted because it is in evaluate.trust, although {reason}"
-        warnings[language] = warning("encoding", message)
+    messages = _screening_messages(study.screening)
+    warnings = {language: warning("encoding", message) for language, message in messages.items()}
+    for set_name, other in study.other_sets.items():
+        warnings |= _in_other_set(set_name, other, unlike)
     groups = {  # by the prefix that their names have in a message
         "": study.parallel.lines if study.parallel else {},
         _TEXT: {name: text.batch.documents() for name, text in texts.items()},
@@ -297,7 +302,44 @@ def in_languages(
     return warnings
 
 
-def in_parallel(parallel: ParallelSet, screening: Screening, reference: str) -> Iterator[Row]:
+def _in_other_set(
+    set_name: str, other: OtherSet, unlike: Callable[[Mapping[str, str]], Mapping[str, str]] | None
+) -> dict[str, Row]:
+    messages = {}
+    if unlike:
+        samples = {name: sample_of(lines) for name, lines in other.parallel.lines.items()}
+        for language, sign in unlike(samples).items():
+            messages[language] = f"{language}, or else its source, {_SUSPECT}: {sign}. {_NOT_USUAL}"
+    messages |= _screening_messages(other.screening)
+    return {
+        name_in_set(set_name, language): warning("encoding", f"in {set_name}, {message}")
+        for language, message in messages.items()
+    }
+
+
+def _screening_messages(screening: Screening) -> dict[str, str]:
+    """By language."""
+    messages = {}
+    for language, reason in screening.suspects.items():
+        messages[language] = left_out_message(language, reason, AGGREGATES)
+    for language, reason in screening.trusted.items():
+        messages[language] = (
+            f"{language} is counted because it is in evaluate.trust, although {reason}"
+        )
+    return messages
+
+
+def in_parallel_sets(study: Study) -> Iterator[Row]:
+    """Warn of lines that were dropped, trimmed or misaligned, in any set that is scored."""
+    reference = study.config.evaluate.reference or ""
+    if study.parallel:
+        yield from _in_parallel(study.parallel, study.screening, reference)
+    for name, other in study.other_sets.items():
+        for row in _in_parallel(other.parallel, other.screening, reference):
+            yield row | {"message": f"in {name}, {row['message']}"}
+
+
+def _in_parallel(parallel: ParallelSet, screening: Screening, reference: str) -> Iterator[Row]:
     if parallel.dropped:
         yield warning(
             "lines dropped",

@@ -16,9 +16,9 @@ from bpetools.pretokenize.unicode import as_bytes, as_text
 from bpetools.study.execution.cache import WorkCache, key_of
 from bpetools.study.execution.runner import Runner, TaskContext
 from bpetools.study.guards.line_search import EvaluationLineIndex
-from bpetools.study.inputs.evaluation import stored_evaluation
 from bpetools.study.inputs.source_counts import CountRequest
 from bpetools.study.inputs.sources import Reader
+from bpetools.study.inputs.stored_evaluation import stored_evaluation
 from bpetools.text import Batch, batch_of
 
 _NFC_SAMPLE_BYTES = 1 << 18
@@ -80,10 +80,10 @@ def _build_line_index(cache: WorkCache, evaluation: str) -> EvaluationLineIndex:
     stored = stored_evaluation(cache, evaluation)
     texts = {}
     as_written = {}
-    for name, (text, language) in stored.named().items():
+    for name, text, language, of_set in stored.all_scored():
         texts[name] = text.batch
-        if language and language in stored.as_written:
-            as_written[name] = stored.as_written[language].batch
+        if language and language in of_set.as_written:
+            as_written[name] = of_set.as_written[language].batch
     return EvaluationLineIndex(texts, as_written)
 
 

@@ -1,9 +1,6 @@
 """The text that a study's tokenizers are scored on, and the development lines for parity."""
 
-import functools
-import hashlib
-import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,89 +9,15 @@ from bpetools.errors import BpeToolsError, SeveralErrors
 from bpetools.metrics.core.bootstrap import Comparison, units_of
 from bpetools.metrics.core.texts import Evaluation, Text
 from bpetools.notices import holding, warn
-from bpetools.screening.parallel import left_out_message
+from bpetools.screening.parallel import Screening, left_out_message
 from bpetools.study.config.load import Study, screened
 from bpetools.study.config.named_data import read_set
-from bpetools.study.execution.cache import WorkCache, key_of
-from bpetools.study.execution.runner import Runner
 from bpetools.study.inputs.sources import Input
-from bpetools.text import Batch, ParallelSet, batch_of, find_language, match_sources, read_documents
-from bpetools.text.morphemes import Morphemes, read_morphemes
+from bpetools.text import ParallelSet, batch_of, find_language, match_sources, read_documents
+from bpetools.text.morphemes import read_morphemes
 from bpetools.training.parity import fingerprints
 
 DEVELOPMENT_SHARE = 0.3
-
-_GROUPS = ("texts", "languages", "development", "as_written")
-
-
-def store_evaluation(runner: Runner, evaluation: Evaluation) -> str:
-    """Put the evaluation where the runner's tasks can read it, named by a hash of its content."""
-    cache = runner.context.cache
-    settings = [  # in the order in which `_read_evaluation` unpacks them
-        {group: list(getattr(evaluation, group)) for group in _GROUPS},
-        evaluation.units.tolist(),
-        evaluation.comparison,
-        evaluation.context_length,
-        evaluation.sources,
-        [text.syntax for text in evaluation.texts.values()],
-        evaluation.morphemes,
-        evaluation.source_languages,
-        evaluation.development_languages,
-    ]
-    members = {"settings": json.dumps(settings).encode()}
-    for group in _GROUPS:
-        for index, text in enumerate(getattr(evaluation, group).values()):
-            members[f"{group}{index}"] = text.batch.data
-            members[f"{group}{index}.offsets"] = text.batch.offsets.astype("<i8").tobytes()
-    name = f"evaluations/{key_of([hashlib.sha256(data).hexdigest() for data in members.values()])}"
-    if runner.executor is None:
-        cache.in_memory[name] = evaluation
-    elif cache.get(name) is None:
-        cache.put(name, members)
-    return name
-
-
-def stored_evaluation(cache: WorkCache, name: str) -> Evaluation:
-    return cache.in_memory.get(name) or _read_evaluation(cache, name)
-
-
-@functools.lru_cache(maxsize=1)
-def _read_evaluation(cache: WorkCache, name: str) -> Evaluation:
-    members = cache.get(name)
-    if not members:
-        raise BpeToolsError(f"{cache.path(name)} was lost or damaged during the run: run it again")
-    (
-        names,
-        units,
-        comparison,
-        context_length,
-        sources,
-        syntaxes,
-        morphemes,
-        source_languages,
-        development_languages,
-    ) = json.loads(members["settings"])
-    units = np.array(units, np.int64)
-
-    batches: dict[str, dict[str, Batch]] = {group: {} for group in _GROUPS}
-    for group in _GROUPS:
-        for index, text_name in enumerate(names[group]):
-            offsets = np.frombuffer(members[f"{group}{index}.offsets"], "<i8")
-            batches[group][text_name] = Batch(members[f"{group}{index}"], offsets)
-    syntax_of = dict(zip(names["texts"], syntaxes, strict=True))
-    return Evaluation(
-        texts={key: Text(batch, syntax=syntax_of[key]) for key, batch in batches["texts"].items()},
-        languages={key: Text(batch, units) for key, batch in batches["languages"].items()},
-        development={key: Text(batch) for key, batch in batches["development"].items()},
-        as_written={key: Text(batch) for key, batch in batches["as_written"].items()},
-        units=units,
-        comparison=Comparison(*comparison),
-        context_length=context_length,
-        sources=sources,
-        morphemes={language: Morphemes(*fields) for language, fields in morphemes.items()},
-        source_languages=source_languages,
-        development_languages=development_languages,
-    )
 
 
 def split_parallel(
@@ -194,48 +117,96 @@ def _read_text(source: Input, syntax: str | None) -> Text:
     return Text(batch_of(documents), syntax=syntax)
 
 
+def _without_development_lines(
+    parallel: ParallelSet, development: ParallelSet | None, where: str
+) -> ParallelSet:
+    """Another parallel set without any lines that parity is balanced on, which would favour it."""
+    if development is None:
+        return parallel
+    is_shared = np.zeros(line_count(parallel), bool)
+    for name, language in match_sources(parallel.lines, development.lines).items():
+        shared = set(parallel.lines[name]).intersection(development.lines[language])
+        long_lines = {line for line in shared if fingerprints([line])}
+        is_shared |= [line in long_lines for line in parallel.lines[name]]
+    if is_shared.mean() > 0.5:
+        raise BpeToolsError(f"{where}: most of its lines are development lines: give another set")
+    if is_shared.any():
+        message = (
+            f"{is_shared.sum():,} of its {len(is_shared):,} lines are development lines too, and "
+            "are not scored"
+        )
+        warn(where, message, "development lines")
+    return parallel.select(~is_shared)
+
+
+def scored_other_sets(study: Study, development: ParallelSet | None) -> dict[str, ParallelSet]:
+    """The lines of each of `evaluate.other_parallel` that are scored."""
+    return {
+        name: _without_development_lines(
+            other.parallel, development, f"evaluate.other_parallel.{name}"
+        )
+        for name, other in study.other_sets.items()
+    }
+
+
+def _parallel_evaluation(
+    study: Study, scored: ParallelSet | None, screening: Screening
+) -> Evaluation:
+    """An evaluation on these parallel lines alone."""
+    settings = study.config.evaluate
+    scored_lines = scored.lines if scored else {}
+    units = units_of(line_count(scored), scored.articles) if scored else np.zeros(0, np.int64)
+    as_written = {}
+    for language, originals in screening.as_written.items():
+        changed = [originals[line] for line in scored_lines[language] if line in originals]
+        if changed:
+            as_written[language] = Text(batch_of(changed))
+    return Evaluation(
+        texts={},
+        languages={name: Text(batch_of(lines), units) for name, lines in scored_lines.items()},
+        development={},
+        as_written=as_written,
+        units=units,
+        comparison=Comparison(
+            settings.reference or "", settings.resamples, settings.seed, list(screening.suspects)
+        ),
+        context_length=settings.context_length,
+        sources=list(study.config.sources),
+        morphemes={},
+        source_languages=study.config.source_languages(scored_lines),
+        development_languages={},
+    )
+
+
 def build_evaluation(
     study: Study,
     texts: dict[str, Input],
     scored: ParallelSet | None,
     development: ParallelSet | None,
+    other_sets: Mapping[str, ParallelSet] | None = None,
 ) -> Evaluation:
     """Read `texts` and the morphology, and put them together with the parallel lines."""
     settings = study.config.evaluate
-    reference = settings.reference or ""
-    scored_lines = scored.lines if scored else {}
-    units = units_of(line_count(scored), scored.articles) if scored else np.zeros(0, np.int64)
-
     # Of the development set, only the sources' languages and the reference are needed.
     development_lines = development.lines if development else {}
     development_languages = study.config.source_languages(development_lines)
-    needed = {*development_languages.values(), find_language(reference, development_lines)}
-
-    as_written = {}
-    for language, originals in study.screening.as_written.items():
-        changed = [originals[line] for line in scored_lines[language] if line in originals]
-        if changed:
-            as_written[language] = Text(batch_of(changed))
-
+    reference = find_language(settings.reference or "", development_lines)
+    needed = {*development_languages.values(), reference}
     morphology = settings.morphology
-    return Evaluation(
+    return replace(
+        _parallel_evaluation(study, scored, study.screening),
         texts={
             name: _read_text(source, settings.texts[name].syntax) for name, source in texts.items()
         },
-        languages={name: Text(batch_of(lines), units) for name, lines in scored_lines.items()},
         development={
             name: Text(batch_of(lines))
             for name, lines in development_lines.items()
             if name in needed
         },
-        as_written=as_written,
-        units=units,
-        comparison=Comparison(
-            reference, settings.resamples, settings.seed, list(study.screening.suspects)
-        ),
-        context_length=settings.context_length,
-        sources=list(study.config.sources),
         morphemes=read_morphemes(morphology._files, morphology.options) if morphology else {},
-        source_languages=study.config.source_languages(scored_lines),
         development_languages=development_languages,
+        other_sets={
+            name: _parallel_evaluation(study, parallel, study.other_sets[name].screening)
+            for name, parallel in (other_sets or {}).items()
+        },
     )

@@ -15,9 +15,11 @@ LATER_COLUMNS = {
     "lost_share", "unweighted_rare_tokens", "unweighted_count", "budget", "bytes_per_token_low",
     "bytes_per_token_high", "suspect", "recipe", "recipe_run", "worst_premium_sources",
     "worst_premium_sources_low", "worst_premium_sources_high", "worst_source_language",
+    "parallel_set",
 }  # fmt: skip
 LATER_MANIFEST_KEYS = (
     "tables", "sha256", "source_languages", "texts", "suspect_languages", "normalized_lines",
+    "parallel_sets",
 )  # fmt: skip
 
 

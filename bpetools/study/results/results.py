@@ -21,7 +21,7 @@ from bpetools.plugins.components import NAME
 from bpetools.screening.parallel import changes_made
 from bpetools.study.results import older, schema
 from bpetools.study.results.counts import StoredCounts
-from bpetools.study.results.estimation import TABLES_NEEDED, estimator_of
+from bpetools.study.results.estimation import TABLES_NEEDED, estimator_of, estimator_of_set
 from bpetools.text.storage.paths import reporting
 from bpetools.tokenizer.display import facts_html
 from bpetools.tokenizer.load import load
@@ -29,7 +29,7 @@ from bpetools.tokenizer.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
 FORMAT = "bpetools-results"
-VERSION = 2  # results with no suspect language are written as version 1
+VERSION = 2  # results with no suspect language and no other parallel set are written as version 1
 
 _MANIFEST_KEYS = {"title": str, "config": dict, "inputs": list, "versions": dict, "files": list}
 
@@ -70,6 +70,14 @@ def comparison_in(manifest: dict[str, Any]) -> Comparison:
     )
 
 
+def _screening_notes(record: dict[str, Any]) -> list[str]:
+    """From a manifest, or from one of its `parallel_sets`."""
+    notes = changes_made(record.get("normalized_lines", {}), record.get("trimmed_languages") or ())
+    if suspects := record.get("suspect_languages"):
+        notes.append(f"Left out of {AGGREGATES}, as suspect text: {', '.join(suspects)}.")
+    return notes
+
+
 def inside(folder: Path, relative: object) -> Path | None:
     """The file at a stored path, or None if the path leads out of the folder."""
     if not isinstance(relative, str) or "\0" in relative:
@@ -102,10 +110,9 @@ class Results:
     def notes(self) -> list[str]:
         """What was normalized in the parallel text, or left out of the figures, in sentences."""
         manifest = self.manifest
-        trimmed = manifest.get("trimmed_languages") or ()
-        notes = changes_made(manifest.get("normalized_lines", {}), trimmed)
-        if suspects := manifest.get("suspect_languages"):
-            notes.append(f"Left out of {AGGREGATES}, as suspect text: {', '.join(suspects)}.")
+        notes = _screening_notes(manifest)
+        for name, record in manifest.get("parallel_sets", {}).items():
+            notes += [f"In {name}: {note}" for note in _screening_notes(record)]
         lines = {entry.get("role"): entry.get("lines") for entry in manifest["inputs"]}
         held_back = lines.get("development")
         has_own_set = "development" in manifest["config"].get("evaluate", {})
@@ -185,34 +192,55 @@ class Results:
             self._check_unchanged(stored, path.read_bytes())
         return path
 
-    def estimator(self) -> Estimator:
+    @property
+    def parallel_sets(self) -> list[str]:
+        """The names of the sets in `evaluate.other_parallel`."""
+        return list(self.manifest.get("parallel_sets", ()))
+
+    def estimator(self, parallel_set: str | None = None) -> Estimator:
         tables = {name: self.table(name) for name in TABLES_NEEDED}
+        if parallel_set is not None:
+            if not self.parallel_sets:
+                raise BpeToolsError(f"{self.folder}: the study has no evaluate.other_parallel")
+            check_choice("parallel set", parallel_set, self.parallel_sets)
+            record = self.manifest["parallel_sets"][parallel_set]
+            return estimator_of_set(
+                tables | {"inflation": self.table("inflation")},
+                self.declared.values(),
+                comparison_in(self.manifest)._replace(suspects=list(record["suspect_languages"])),
+                record["source_languages"].values(),
+                parallel_set,
+            )
         sources = older.source_languages(self.manifest).values()
         return estimator_of(tables, self.declared.values(), comparison_in(self.manifest), sources)
 
-    def summary(self) -> pa.Table:
+    def summary(self, parallel_set: str | None = None) -> pa.Table:
         """A row for each recipe, which is a tokenizer's name without its seed.
 
         Each headline measure has its mean over the seeds as NAME, its 95% interval as NAME_low and
         NAME_high, and its standard deviation over the seeds as NAME_sd.
 
+        parallel_set: the figures are those on this one of `evaluate.other_parallel`.
+
         >>> results.summary().select(["tokenizer", "seeds", "total_tokens"]).to_pylist()[0]
         {'tokenizer': 'natural-257', 'seeds': 1, 'total_tokens': 12.0}
         """
-        return self.estimator().summary()
+        return self.estimator(parallel_set).summary()
 
-    def difference(self, first: str, second: str) -> pa.Table:
+    def difference(self, first: str, second: str, parallel_set: str | None = None) -> pa.Table:
         """One tokenizer's or recipe's measures less another's: see `metrics.difference`.
 
         >>> row = results.difference("natural-258", "natural-257").to_pylist()[-1]
         >>> row["measure"], row["language"], row["difference"], row["ratio"]
         ('tokens', 'eng', -1.0, 0.75)
         """
-        return self.estimator_for(first, second).difference(first, second)
+        return self.estimator_for(first, second, parallel_set=parallel_set).difference(
+            first, second
+        )
 
-    def estimator_for(self, *names: str) -> Estimator:
+    def estimator_for(self, *names: str, parallel_set: str | None = None) -> Estimator:
         """The estimator, once it is known that it can compare these tokenizers or recipes."""
-        estimator = self.estimator()
+        estimator = self.estimator(parallel_set)
         if estimator.text_sets.training_texts:
             raise BpeToolsError(
                 f"{self.folder}: differences need a study with parallel text or other texts: set "

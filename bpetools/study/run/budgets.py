@@ -47,7 +47,7 @@ def budget_rows(
         for size in largest.sizes:
             reference = largest.tokenizer_name(size)
             reference_tokens = total_tokens(reference, texts, sources)
-            for run in series:
+            for run in (run for run in series if size in run.sizes):
                 name = run.tokenizer_name(size)
                 tokens = total_tokens(name, texts, sources)
                 yield {

@@ -28,7 +28,7 @@ def dry_run(study: Study) -> DryRun:
     config = study.config
     prepared = prepare(study)
     scored, development = prepared.sets
-    evaluation = build_evaluation(study, {}, scored, development)
+    evaluation = build_evaluation(study, {}, scored, development, prepared.other_sets)
     mixes = mixes_of(config)
     sampled = {(run.mix, run.budget): mixes[run.mix] for run in prepared.runs if run.budget}
     largest_budget = max((budget for _, budget in sampled), default=0)
@@ -41,9 +41,8 @@ def dry_run(study: Study) -> DryRun:
     for (name, budget), mix in sampled.items():
         warnings += guards.in_budget(name, budget, byte_shares(mix, sizes, evaluation), sizes)
     if study.parallel:
-        reference = evaluation.comparison.reference
         warnings += guards.in_languages(study, development, {}).values()
-        warnings += guards.in_parallel(study.parallel, study.screening, reference)
+        warnings += guards.in_parallel_sets(study)
     warnings += guards.in_baselines(prepared.baselines, evaluation)
     messages = [row["message"] for row in warnings]
     return DryRun(prepared, previews, evaluation.source_languages, messages)

@@ -21,6 +21,7 @@ from bpetools.study.inputs.previews import Previews, preview_parallel
 from bpetools.study.inputs.source_counts import SourceCounts
 from bpetools.study.inputs.sources import Input
 from bpetools.study.results.results import FORMAT, VERSION
+from bpetools.study.run.prepare import PreparedStudy
 from bpetools.text import ParallelSet, is_pipe
 from bpetools.version import __version__
 
@@ -90,10 +91,10 @@ def describe_inputs(
     counts: Mapping[str, SourceCounts],
     texts: Mapping[str, Input],
     evaluation: Evaluation,
-    sets: tuple[ParallelSet | None, ParallelSet | None],
+    prepared: PreparedStudy,
     previews: Previews,
 ) -> list[dict[str, Any]]:
-    """The manifest's `inputs`. `sets` are the scored lines and the development lines."""
+    """The manifest's `inputs`."""
     inputs = []
     for name, source in sources.items():
         size = counts[name].size if name in counts else None
@@ -103,9 +104,14 @@ def describe_inputs(
         inputs.append(_describe_text("text", source, size, previews.texts[name]))
     settings = study.config.evaluate
     set_files = settings.parallel, settings.development or settings.parallel
-    for role, parallel, files in zip(("parallel", "development"), sets, set_files, strict=True):
+    roles = "parallel", "development"
+    for role, parallel, files in zip(roles, prepared.sets, set_files, strict=True):
         if parallel and files and files.path:
             inputs.append(_describe_parallel(role, parallel, files.path[0], files.credit))
+    for name, files in (settings.other_parallel or {}).items():
+        inputs.append(
+            _describe_parallel("other parallel", prepared.other_sets[name], name, files.credit)
+        )
     if morphology := settings.morphology:
         inputs.append(
             {
@@ -120,6 +126,20 @@ def describe_inputs(
             }
         )
     return inputs
+
+
+def describe_other_sets(study: Study, evaluation: Evaluation) -> dict[str, Any]:
+    """The manifest's `parallel_sets`, if any. Each has the keys that describe the main set."""
+    described = {
+        name: {
+            "source_languages": evaluation.other_sets[name].source_languages,
+            "normalized_lines": other.screening.normalized,
+            "trimmed_languages": other.screening.trimmed,
+            "suspect_languages": other.screening.suspects,
+        }
+        for name, other in study.other_sets.items()
+    }
+    return {"parallel_sets": described} if described else {}
 
 
 def _describe_plugin(plugin: Component) -> dict[str, Any]:
@@ -142,8 +162,8 @@ def make_manifest(
     plugin_entries = [_describe_plugin(plugin) for plugin in plugins]
     return {
         "format": FORMAT,
-        # An older release would count suspect languages again, so it must not open those results.
-        "version": VERSION if record["suspect_languages"] else 1,
+        # An older release would count suspect languages, and mix up the rows of parallel sets.
+        "version": VERSION if record["suspect_languages"] or "parallel_sets" in record else 1,
         "title": title,
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         **record,

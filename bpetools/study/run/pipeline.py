@@ -20,9 +20,10 @@ from bpetools.study.execution.runner import Runner, RunOptions, TaskContext
 from bpetools.study.guards import checks as guards
 from bpetools.study.guards.overlap import survey_sources
 from bpetools.study.guards.unlike_sources import unlike_sources
-from bpetools.study.inputs.evaluation import build_evaluation, store_evaluation
+from bpetools.study.inputs.evaluation import build_evaluation
 from bpetools.study.inputs.open_sources import copies_of_pipes, open_sources
 from bpetools.study.inputs.previews import Previews, preview_all
+from bpetools.study.inputs.stored_evaluation import store_evaluation
 from bpetools.study.results.folder import CONFIG, claimed, commit
 from bpetools.study.results.results import Results
 from bpetools.study.results.schema import table_of
@@ -31,7 +32,7 @@ from bpetools.study.run.bounds import optimality_tables, with_bounds
 from bpetools.study.run.cached_tables import as_files
 from bpetools.study.run.cells import Cell, check_memory, load_mix
 from bpetools.study.run.count import CountedStudy, count_study
-from bpetools.study.run.manifest import describe_inputs, make_manifest
+from bpetools.study.run.manifest import describe_inputs, describe_other_sets, make_manifest
 from bpetools.study.run.prepare import PreparedStudy, default_folder, prepare
 from bpetools.study.run.score import BaselineTask, score_baseline, score_cell
 from bpetools.study.run.train import train_cell
@@ -121,7 +122,7 @@ def _run_stages(
         # 1. Read the evaluation text.
         sources = open_sources(runner, config.sources, copies)
         texts = open_sources(runner, config.evaluate.texts, copies)
-        evaluation = build_evaluation(study, texts, *prepared.sets)
+        evaluation = build_evaluation(study, texts, *prepared.sets, prepared.other_sets)
         evaluation_name = store_evaluation(runner, evaluation)
         stopwatch.finish("read")
 
@@ -169,21 +170,18 @@ def _run_stages(
     if counted.watched:
         surveys = survey_sources(runner, counted.watched, evaluation_name)
         warnings += guards.in_surveys(surveys, evaluation, runs, suspects)
-    if study.parallel:
-        reference = evaluation.comparison.reference
-        warnings += guards.in_parallel(study.parallel, study.screening, reference)
+    warnings += guards.in_parallel_sets(study)
     tables["warnings"] = table_of("warnings", warnings + tables["warnings"].to_pylist())
     stopwatch.finish("guards")
 
-    inputs = describe_inputs(
-        study, sources, counted.sources, texts, evaluation, prepared.sets, previews
-    )
+    inputs = describe_inputs(study, sources, counted.sources, texts, evaluation, prepared, previews)
     return as_files(tables) | assembly.model_files, {
         "inputs": inputs,
         "source_languages": evaluation.source_languages,
         "normalized_lines": study.screening.normalized,
         "trimmed_languages": study.screening.trimmed,
         "suspect_languages": study.screening.suspects,
+        **describe_other_sets(study, evaluation),
         "texts": {name: text.digest() for name, (text, _) in evaluation.named().items()},
         "tables": {name: table.column_names for name, table in tables.items()},
         "timings": stopwatch.seconds,

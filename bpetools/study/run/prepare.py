@@ -10,7 +10,7 @@ from bpetools.notices import Notice, gathering
 from bpetools.plugins.components import Component
 from bpetools.study.config.load import Study
 from bpetools.study.config.plan import Run, mixes_of, plan_runs
-from bpetools.study.inputs.evaluation import split_parallel
+from bpetools.study.inputs.evaluation import scored_other_sets, split_parallel
 from bpetools.study.run.count import sources_in_mix
 from bpetools.text import ParallelSet
 from bpetools.tokenizer.load import load_any
@@ -54,6 +54,7 @@ def default_folder(study: Study) -> Path:
 class PreparedStudy(NamedTuple):
     runs: list[Run]
     sets: tuple[ParallelSet | None, ParallelSet | None]  # to score on, and for development
+    other_sets: dict[str, ParallelSet]  # further ones to score on
     baselines: dict[str, AnyTokenizer]
     notices: list[Notice]
     plugins: list[Component]
@@ -65,6 +66,7 @@ def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> P
     baselines: dict[str, AnyTokenizer] = {**study.bases, **(loaded or {})}
     with gathering() as notices:
         sets = split_parallel(study, any(run.algorithm.needs_development for run in runs))
+        other_sets = scored_other_sets(study, sets[1])
         for name, baseline in study.config.evaluate.baselines.items():
             baselines[name] = load_any(baseline.path, pretokenizer=baseline.pretokenizer)
             if baseline.vocab_size:
@@ -76,7 +78,9 @@ def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> P
             components += tokenizer.splitting.plugins
     components += [Metric.named(name) for name in study.config.evaluate.chosen_metrics]
     plugins = {component.token: component for component in components if component.origin}
-    return PreparedStudy(runs, sets, baselines, study.notices + notices, list(plugins.values()))
+    return PreparedStudy(
+        runs, sets, other_sets, baselines, study.notices + notices, list(plugins.values())
+    )
 
 
 def _truncated(tokenizer: AnyTokenizer, size: int, where: str) -> Tokenizer:

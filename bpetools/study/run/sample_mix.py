@@ -56,7 +56,7 @@ def sample(
     if SUFFIXES.get(os.path.splitext(out)[1].lower() or ".jsonl") != "jsonl":
         raise BpeToolsError(f"{out}: a sample is plain JSON Lines, so name it NAME.jsonl")
     # The vocabulary size does not affect a sample, so the config need not have one.
-    any_size = {"sweep.vocab_size": limits.VOCAB_SIZE, "sweep.add": None}
+    any_size = {"sweep.vocab_size": limits.VOCAB_SIZE, "sweep.add": None, "sweep.exclude": None}
     study = load_study(config, {**(overrides or {}), **any_size})
     check_file(out)
     run, runs_of_mix = _chosen_run(study, mix, budget, seed)

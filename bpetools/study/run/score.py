@@ -15,8 +15,8 @@ from bpetools.metrics.core.scoring import Scorer, TrainingFacts
 from bpetools.metrics.core.source_usage import SourceUsage
 from bpetools.study.config.plan import Run
 from bpetools.study.execution.runner import TaskContext
-from bpetools.study.inputs.evaluation import stored_evaluation
 from bpetools.study.inputs.source_counts import SourceCounts
+from bpetools.study.inputs.stored_evaluation import stored_evaluation
 from bpetools.study.run.cached_tables import Tables, as_files, tables_in
 from bpetools.study.run.cells import Cell, LoadedMix, unrepeated_text
 from bpetools.study.run.train import TrainedRun

@@ -11,7 +11,7 @@ from bpetools.notices import holding
 from bpetools.screening.development import Development
 from bpetools.study.config.plan import Run
 from bpetools.study.execution.cache import WorkCache
-from bpetools.study.inputs.evaluation import stored_evaluation
+from bpetools.study.inputs.stored_evaluation import stored_evaluation
 from bpetools.study.results.schema import table_of
 from bpetools.study.run.cached_tables import Tables, as_files, tables_in
 from bpetools.study.run.cells import Cell, LoadedMix
