@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import re
 import sys
 import tomllib
 from pathlib import Path
@@ -17,6 +18,7 @@ QUESTIONS = (
 NEED_TOKENIZERS = ("mixture", "adapting")
 NEED_MORPHOLOGY = ("algorithms",)
 
+_QUOTED_LINES = re.compile(r', such as ".*"(?=\. Unless)')  # the pages hold nobody else's text
 _WORD_LISTS = (
     "`python -m experiments {name}{flags}` writes this page from [study.toml](study.toml). "
     "[crosscheck.md](crosscheck.md) has the same analysis on running text."
@@ -56,6 +58,8 @@ def regenerate(
         }
         sweep = {"normalizer": "nfc", **getattr(script, "RUNNING_SWEEP", {})}
         overrides |= {f"sweep.{key}": value for key, value in sweep.items()}
+        for key, path in getattr(script, "RUNNING_EVALUATION", {}).items():
+            overrides[f"evaluate.{key}"] = {Path(path).name.partition(".")[0]: running_text / path}
     results = bpetools.run(config, runs / f"{name}-{page}", overrides=overrides, report=False)
 
     findings: Findings = script.analyse(results, running_text)
@@ -64,7 +68,8 @@ def regenerate(
     covered_kinds = getattr(script, "WARNINGS_COVERED", ())  # by the script's own text
     warnings = [row for row in rows(results, "warnings") if row["kind"] not in covered_kinds]
     if warnings:
-        parts += ["## Guards", "\n".join(f"- {row['message']}." for row in warnings)]
+        messages = [_QUOTED_LINES.sub("", row["message"]) for row in warnings]
+        parts += ["## Guards", "\n".join(f"- {message}." for message in messages)]
     footer = _RUNNING_TEXT if running_text else _WORD_LISTS
     parts.append(
         footer.format(

@@ -39,14 +39,14 @@ def resample(tokens: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 def totals(
-    results: Results, languages: Iterable[str] | None = None
+    results: Results, languages: Iterable[str] | None = None, parallel_set: str | None = None
 ) -> dict[tuple[str, str], np.ndarray]:
-    """`resample` by article, for each (tokenizer, language) of the parallel set."""
+    """`resample` by article, for each (tokenizer, language) of one parallel set."""
     wanted = None if languages is None else set(languages)
     return {
         (row["tokenizer"], row["language"]): resample(row["tokens"])
         for row in rows(results, "units")
-        if wanted is None or row["language"] in wanted
+        if row["parallel_set"] == parallel_set and (wanted is None or row["language"] in wanted)
     }
 
 
@@ -60,6 +60,18 @@ def estimate(values: np.ndarray, form: str = ".2f") -> str:
     """The value and its 95% interval, as in `1.23 (1.20 to 1.26)`."""
     value, low, high = bounds(values)
     return f"{value:{form}} ({low:{form}} to {high:{form}})"
+
+
+def stored_estimate(row: dict[str, Any], column: str, form: str = ".2f") -> str:
+    """Like `estimate`, for a figure that a study has given an interval."""
+    value, low, high = (row[column + ending] for ending in ("", "_low", "_high"))
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
+
+
+def figures_of(results: Results, name: str) -> dict[tuple[str, str | None], float]:
+    """Each figure of a tokenizer or recipe, by its measure and its text, or None for all texts."""
+    differences = results.difference(name, name).to_pylist()
+    return {(row["measure"], row["language"]): row["first"] for row in differences}
 
 
 def error_bars(series: Iterable[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -12,6 +12,7 @@ from experiments.common import (
     markdown,
     new_figure,
     rows,
+    stored_estimate,
     totals,
 )
 
@@ -20,6 +21,7 @@ LANGUAGES = (
     "eng_Latn", "arb_Arab", "hin_Deva", "kor_Hang", "rus_Cyrl", "spa_Latn", "tam_Taml", "tur_Latn",
 )  # fmt: skip
 RUNNING_TEXT = {language: language for language in LANGUAGES} | {"code": "code_python"}
+RUNNING_EVALUATION = {"texts": "heldout/code_python.txt.xz"}
 
 NAMES = {
     "bpe": "BPE",
@@ -29,7 +31,7 @@ NAMES = {
     "unigram": "Unigram",
 }
 ANALYSED = "english", "korean", "spanish", "tamil", "turkish"  # those that MorphScore has
-DIGITS = 6  # the length of the numbers whose cuts are compared
+DIGITS = 3  # the longest numbers that the pattern leaves whole, so that the algorithm cuts them
 
 
 def tokenizer(algorithm: str, segmenter: str = "own") -> str:
@@ -96,6 +98,7 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
         "The training text gives an unused token never, and a rare one under 10 times. The last "
         "column is what the same vocabulary would save if each word took its fewest tokens.",
         *_boundaries(results),
+        *_numbers(results),
     ]
     return Findings(parts, figure, "Gini against total tokens for each algorithm")
 
@@ -112,36 +115,46 @@ def _boundaries(results: bpetools.Results) -> list[str]:
     score = mean_over_languages("morphscore_space")
     precision = mean_over_languages("precision_space")
     single_token = mean_over_languages("single_token_share_space")
-    numbers = {
-        name: rows(results, "digits", tokenizer=tokenizer(name), length=DIGITS, context="bare")[0]
-        for name in NAMES
-    }
-    f1 = {name: row["boundary_f1"] for name, row in numbers.items()}
     body = [
-        (
-            label,
-            *(f"{means[name]:.1%}" for means in (score, precision, single_token)),
-            f"{f1[name]:.3f}",
-            f"{numbers[name]['tokens_per_number']:.2f}",
-        )
+        (label, *(f"{means[name]:.1%}" for means in (score, precision, single_token)))
         for name, label in NAMES.items()
     ]
-    columns = (
-        "Algorithm",
-        "MorphScore",
-        "Precision",
-        "One-token words",
-        "Digit F1",
-        "Tokens a number",
-    )
     return [
         "## Boundaries",
         f"- Highest MorphScore: {best_of(score, '.1%')}.\n"
-        f"- Highest precision: {best_of(precision, '.1%')}.\n"
-        f"- Best cuts of numbers: {best_of(f1, '.3f')}.",
+        f"- Highest precision: {best_of(precision, '.1%')}.",
+        markdown(("Algorithm", "MorphScore", "Precision", "One-token words"), body),
+        f"These are means over those {len(morphology['bpe'])} of the languages that MorphScore "
+        "(Arnett and Bergen 2024) has, for words after a space.",
+    ]
+
+
+def _numbers(results: bpetools.Results) -> list[str]:
+    aligned = {}
+    body = []
+    for name, label in NAMES.items():
+        (sums,) = rows(results, "arithmetic", tokenizer=tokenizer(name), length=DIGITS)
+        aligned[name] = sums["aligned"]
+        differences = results.difference(tokenizer(name), tokenizer("bpe")).to_pylist()
+        (in_code,) = (row for row in differences if row["measure"] == "text_digits_tokens")
+        body.append(
+            (
+                label,
+                stored_estimate(sums, "aligned", ".1%"),
+                stored_estimate(sums, "tokens_per_number"),
+                f"{in_code['first']:.3f}",
+                f"{in_code['difference']:+.3f} ({in_code['low']:+.3f} to {in_code['high']:+.3f})",
+            )
+        )
+    columns = (
+        "Algorithm", "Sums aligned", "Their tokens per number", "Tokens per number in code",
+        "That, less BPE's",
+    )  # fmt: skip
+    return [
+        "## Numbers",
+        f"- Most sums aligned: {best_of(aligned, '.1%')}.",
         markdown(columns, body),
-        f"Morphology is the mean over those {len(morphology['bpe'])} of the languages that "
-        "MorphScore (Arnett and Bergen 2024) has, for words after a space. Digit F1 is against "
-        f"groups of three from the right, for numbers of {DIGITS} digits, which the pattern itself "
-        "cuts in the right place. These figures have no intervals.",
+        f"The pattern leaves a number of {DIGITS} digits whole, so the algorithm alone decides how "
+        "it is cut. A sum of two such numbers is aligned if they and the result are cut at the "
+        "same place values. The code is held-out Python.",
     ]

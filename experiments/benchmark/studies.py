@@ -94,6 +94,16 @@ def main() -> None:
     title = f"{len(sources)} languages, 4 mixes, {len(SMALL_STUDY_SIZES)} sizes"
     compare_variants(title, variants, args)
 
+    codes = [source.name for source in sources]
+    eight = {"languages": codes, **evaluate}
+    variants = {
+        "with robustness": Variant(
+            config_of(sources, SMALL_STUDY_SIZES, eight | {"robustness": True})
+        ),
+        "without": Variant(config_of(sources, SMALL_STUDY_SIZES, eight)),
+    }
+    compare_variants("the same, scored on those languages", variants, args)
+
     large_config = config_of(all_sources, LARGE_STUDY_SIZES, evaluate)
     variants = {"this version": Variant(large_config)}
     if args.earlier:

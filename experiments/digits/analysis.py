@@ -3,10 +3,12 @@ from pathlib import Path
 import numpy as np
 
 import bpetools
-from experiments.common import Findings, markdown, new_figure
+from experiments.common import Findings, figures_of, markdown, new_figure, rows
 
 QUESTION = "How irregular are numbers under each digit policy?"
 RUNNING_TEXT = {"prose": "eng_Latn", "sums": "math_gsm8k"}
+RUNNING_EVALUATION = {"texts": "heldout/math_gsm8k.txt.xz"}
+TEXTS = {"code": "held-out Python code", "math_gsm8k": "GSM8K's held-out word problems"}
 
 POLICIES = "pattern", "free", "left3", "right3", "single"
 MEASURES = {
@@ -19,7 +21,9 @@ T_95 = 2.776  # Student's t for five seeds
 
 
 def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
-    probed = [row for row in results.table("digits").to_pylist() if row["context"] == "space"]
+    probed = [
+        row for row in rows(results, "digits", context="space") if "reserve_numbers=0" in row["run"]
+    ]
 
     def over_seeds(policy: str, length: int, measure: str) -> tuple[float, float]:
         """The mean, and half the width of its 95% interval."""
@@ -63,4 +67,42 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
         parts.append(
             markdown((f"{length} digits", *(title for title, _ in MEASURES.values())), body)
         )
+    parts += _sums_and_text(results)
     return Findings(parts, figure, "Entropy of the cuts by length and policy")
+
+
+def _sums_and_text(results: bpetools.Results) -> list[str]:
+    (text,) = {row["text"] for row in rows(results, "text_digits")}
+    recipes = [(policy, 0) for policy in POLICIES] + [("left3", 3), ("right3", 3)]
+    aligned = {}
+    body = []
+    for policy, reserved in recipes:
+        run = f"sampled-{policy}-reserve_numbers={reserved}"
+        sums = [row for row in rows(results, "arithmetic", length=7) if row["run"].startswith(run)]
+        aligned[policy, reserved] = np.mean([row["aligned"] for row in sums])
+        figures = figures_of(results, f"{run}-8000")
+        body.append(
+            (
+                f"`{policy}`, reserved" if reserved else f"`{policy}`",
+                f"{aligned[policy, reserved]:.1%}",
+                f"{np.mean([row['tokens_per_number'] for row in sums]):.2f}",
+                f"{figures['arithmetic_aligned', None]:.1%}",
+                f"{figures['text_digits_tokens', text]:.2f}",
+                f"{figures['tokens', text]:,.0f}",
+            )
+        )
+    numbers = rows(results, "text_digits", tokenizer=rows(results, "tokenizers")[0]["tokenizer"])
+    short = sum(row["numbers"] for row in numbers if row["length"] <= 3)
+    columns = (
+        "Policy", "7-digit sums aligned", "Their tokens per number", "Aligned, 1 to 12 digits",
+        "Tokens per number in the text", "Tokens of the text",
+    )  # fmt: skip
+    return [
+        "## In sums, and in text",
+        f"`right3` lines up the digits of {aligned['right3', 0]:.0%} of seven-digit sums. With "
+        "`reserve_numbers = 3`, which spends 1,100 tokens on every group of up to three digits, it "
+        f"lines up {aligned['right3', 3]:.0%}. The text is {TEXTS[text]}, where "
+        f"{short / sum(row['numbers'] for row in numbers):.0%} of the numbers have three digits or "
+        "fewer. Figures are means over the five samples.",
+        markdown(columns, body),
+    ]

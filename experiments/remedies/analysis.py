@@ -1,13 +1,30 @@
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 import bpetools
-from experiments.common import Findings, error_bars, estimate, markdown, new_figure, totals
+from experiments.common import (
+    Findings,
+    error_bars,
+    estimate,
+    figures_of,
+    markdown,
+    new_figure,
+    rows,
+    stored_estimate,
+    totals,
+)
 from experiments.doubling.analysis import LANGUAGES
 
 QUESTION = "Which helps most: the pattern, the mix, or parity training?"
 RUNNING_TEXT = {language: language for language in LANGUAGES}
+RUNNING_EVALUATION = {"other_parallel": "parallel/udhr"}
+OTHER_SETS = {
+    "django": "Django's interface messages",
+    "udhr": "the Universal Declaration of Human Rights",
+}
+MESSY = ("typos", "upper", "nfd", "no_accents")
 
 CHANGES = {
     "none": "mostly_english-cl100k-bpe",
@@ -68,5 +85,58 @@ def analyse(results: bpetools.Results, running_text: Path | None) -> Findings:
             ("Change", "Gini", "Change in Gini", "Worst premium", "Total tokens", "English tokens"),
             body,
         ),
+        *_other_set(results, {change: values[0] for change, values in gini.items()}),
+        *_messy_text(results),
     ]
     return Findings(parts, figure, "Gini against total tokens for each change")
+
+
+def _other_set(results: bpetools.Results, on_ntrex: dict[str, float]) -> list[str]:
+    (name,) = results.parallel_sets
+    fairness = {
+        change: rows(results, "fairness", run=run, parallel_set=name)[0]
+        for change, run in CHANGES.items()
+    }
+    languages = len(rows(results, "inflation", run=CHANGES["none"], parallel_set=name))
+    swaps = []
+    for ahead, behind in combinations(sorted(CHANGES, key=on_ntrex.__getitem__), 2):
+        first, second = (f"{CHANGES[change]}-16000" for change in (ahead, behind))
+        gap = results.difference(first, second, name).to_pylist()[0]  # that of the Gini
+        if gap["high"] >= 0:
+            verdict = "behind it" if gap["low"] > 0 else "tied with it"
+            swaps.append(f"“{ahead}” is more even than “{behind}” on NTREX, but {verdict} here.")
+    best = min(CHANGES, key=on_ntrex.__getitem__)
+    body = [
+        (
+            change,
+            stored_estimate(row, "gini", ".3f"),
+            stored_estimate(row, "worst_premium"),
+            f"{row['total_tokens'] / fairness['none']['total_tokens'] - 1:+.1%}",
+        )
+        for change, row in fairness.items()
+    ]
+    return [
+        "## On other parallel text",
+        f"These figures are on {OTHER_SETS[name]}, in {languages} of the 8 languages. The best "
+        f"on NTREX, {best}, goes from a Gini of {on_ntrex[best]:.3f} there to "
+        f"{fairness[best]['gini']:.3f} here.",
+        " ".join(swaps) or "The ranking by Gini is the same, and each of its gaps is significant.",
+        markdown(("Change", "Gini", "Worst premium", "Total tokens"), body),
+    ]
+
+
+def _messy_text(results: bpetools.Results) -> list[str]:
+    body = []
+    for change, run in CHANGES.items():
+        figures = figures_of(results, f"{run}-16000")
+        body.append(
+            (change, *(f"{figures[f'robustness_ratio:{kind}', None]:.2f}" for kind in MESSY))
+        )
+    normalizer = rows(results, "tokenizers")[0]["normalizer"]
+    return [
+        "## On messy text",
+        "NTREX's tokens after each [change to the text](../../docs/metrics.md#robustness), over "
+        "its tokens before, in the languages that the change alters. These tokenizers have the "
+        f"normalizer `{normalizer}`, which undoes one of the changes.",
+        markdown(("Change", *(f"`{kind}`" for kind in MESSY)), body),
+    ]
