@@ -116,6 +116,7 @@ def test_the_numbers_of_a_text_equal_the_naive_ones(tokenizer, texts):
     assert_rows(metrics.text_digits(tokenizer, texts, resamples=10), expected)
 
 
+@pytest.mark.slow
 def test_sums_equal_the_naive_ones(tokenizer):
     assert_rows(metrics.arithmetic(tokenizer), naive_arithmetic(speller(tokenizer)))
 
@@ -151,6 +152,7 @@ def test_a_text_with_no_number_has_no_rows_and_a_long_number_has_one(tokenizer):
     assert metrics.text_digits(tokenizer, ["7" * 500, "1", "2"])["length"].to_pylist() == [1, 500]
 
 
+@pytest.mark.slow
 def test_another_librarys_tokenizer(tmp_path):
     peer = tokenizers.Tokenizer(tokenizers.models.WordPiece())
     peer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
