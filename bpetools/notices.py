@@ -56,16 +56,16 @@ def holding() -> Iterator[list[Notice]]:
 def gathering() -> Iterator[list[Notice]]:
     """Issue the notices at the end, and also put them in the list that this yields.
 
-    A message that many files share is issued once. The notices are issued before an error too,
-    because they often explain it.
+    A message that many files share is issued once, while the list has it for each of them. The
+    notices are issued before an error too, because they often explain it.
     """
     gathered: list[Notice] = []
     try:
         with holding() as held:
             yield gathered
     finally:
-        gathered += merged(held)
-        for notice in gathered:
+        gathered += held
+        for notice in merged(held):
             warn(*notice)
 
 

@@ -1,5 +1,6 @@
 """Adding tokens to a finished tokenizer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -69,7 +70,7 @@ def extend(
             needs.append(f"the {characters} characters that the base's pieces lack")
         raise BpeToolsError(f"{' and '.join(needs)} are more than the {size - base_size} to add")
     extended = trainer.train(corpus, size, options, start)
-    if message := mark_split_warning(extended, corpus):
+    if message := mark_split_warning(extended, shares_split_at_marks(extended, corpus)):
         warn("", message, FLOOR)
     return extended
 
@@ -101,18 +102,24 @@ def with_splitting(base: Tokenizer, splitting: Pretokenizer) -> Tokenizer:
     return Tokenizer(replace(model, pretokenizer=updated))
 
 
-def mark_split_warning(tokenizer: Tokenizer, corpus: Corpus) -> str | None:
-    """A warning if the pre-tokenizer, not a lack of merges, keeps the corpus's words split."""
-    patterns = [name for name in tokenizer.splitting.patterns if name in KEEPING_MARKS]
-    if not patterns:
-        return None
+def shares_split_at_marks(tokenizer: Tokenizer, corpus: Corpus) -> dict[str, float]:
+    """The sources whose words the pre-tokenizer, not a lack of merges, keeps split.
+
+    Each has the share of its pieces that start at a combining mark.
+    """
+    if KEEPING_MARKS.keys().isdisjoint(tokenizer.splitting.patterns):
+        return {}
     sources = corpus.sources or {"the corpus": corpus}
-    affected = []
-    for name, source in sources.items():
-        if share := _share_split_at_marks(tokenizer, source):
-            affected.append(f"{share:.0%} of the pieces of {name}")
-    if not affected:
+    shares = {name: _share_split_at_marks(tokenizer, source) for name, source in sources.items()}
+    return {name: share for name, share in shares.items() if share}
+
+
+def mark_split_warning(tokenizer: Tokenizer, shares: Mapping[str, float]) -> str | None:
+    """The warning about the sources that `shares_split_at_marks` gives, if there are any."""
+    if not shares:
         return None
+    patterns = [name for name in tokenizer.splitting.patterns if name in KEEPING_MARKS]
+    affected = [f"{share:.0%} of the pieces of {name}" for name, share in shares.items()]
     return (
         f"the pre-tokenizer {patterns[0]} splits words at combining marks, so more merges cannot "
         f"shorten them: {' and '.join(affected)} start at a mark. The pre-tokenizer "

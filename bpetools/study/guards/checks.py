@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bpetools.errors import first_few
+from bpetools.metrics.core.bootstrap import Comparison
 from bpetools.metrics.core.columns import KEYS, Row
-from bpetools.metrics.core.text_sets import AGGREGATES
+from bpetools.metrics.core.text_sets import AGGREGATES, TextSets
 from bpetools.metrics.core.texts import LOSSY, Evaluation, Text, name_in_set
-from bpetools.notices import Notice
+from bpetools.notices import Notice, merged
 from bpetools.screening.parallel import Screening, left_out_message
 from bpetools.screening.signs import sample_of, signs_in
 from bpetools.study.config.load import Study
@@ -21,6 +23,7 @@ from bpetools.study.config.plan import Run
 from bpetools.study.guards.alignment import misalignments
 from bpetools.study.guards.overlap import Survey, denormalized_share
 from bpetools.study.inputs.source_counts import SourceCounts
+from bpetools.study.inputs.sources import Input
 from bpetools.text import ParallelSet
 from bpetools.text.languages import find_language
 from bpetools.tokenizer.display import printable
@@ -31,16 +34,31 @@ HEAVY = 10  # a source that is weighted up more than this many times gets a warn
 
 _FORM_GAP = 0.01  # the largest harmless difference between two texts' shares of words not in NFC
 _TEXT = "the text "  # before the name of one of `evaluate.texts`
+_DEVELOPMENT_TEXT = "the development text "
 _SUSPECT = "seems mislabelled or wrongly encoded"
 _NOT_USUAL = "Its figures are not those of the language as it is usually written"
 
 _WHAT_RUNS_OUT = {"unigram": "seeds", "convex": "useful tokens", "convex-parity": "useful tokens"}
 
 
-def warning(kind: str, message: str, about: Mapping[str, Any] | None = None) -> Row:
-    """A row of `warnings`. `about` has the key columns of the tokenizer, run or mix concerned."""
+def warning(
+    kind: str,
+    message: str,
+    about: Mapping[str, Any] | None = None,
+    *,
+    texts: Iterable[str] = (),
+    sources: Iterable[str] = (),
+    languages: Iterable[str] = (),
+) -> Row:
+    """A row of `warnings`.
+
+    about: the key columns of the tokenizer, run or mix concerned.
+    texts: the scored texts concerned, as `Evaluation.all_scored` names them.
+    languages: the languages concerned, if they are not simply those of `texts` and `sources`.
+    """
     keys = {key: (about or {}).get(key) for key in KEYS.names}
-    return keys | {"kind": kind, "message": message}
+    subjects = {"texts": list(texts), "sources": list(sources), "languages": list(languages)}
+    return keys | {"kind": kind, "message": message} | subjects
 
 
 def _short_list(phrases: Sequence[str]) -> str:
@@ -58,12 +76,53 @@ def _grouped_by(column: str, rows: Iterable[Row]) -> Iterable[list[Row]]:
     return groups.values()
 
 
-def in_notices(notices: Iterable[Notice]) -> list[Row]:
-    return [warning(notice.kind, str(notice)) for notice in notices]
+def _text_of(study: Study, language: str) -> str:
+    """The name of a language of the main parallel set, as a text."""
+    return TextSets(Comparison(""), [language], list(study.config.evaluate.texts)).text_of(language)
+
+
+def in_notices(
+    notices: Sequence[Notice],
+    sources: Mapping[str, Input],
+    texts: Mapping[str, Input],
+    evaluation: Evaluation,
+) -> list[Row]:
+    """A row for each distinct message. It is about the inputs whose files it was given for."""
+    rows = []
+    for notice in merged(notices):
+        places = {where for where, message, _ in notices if message == notice.message}
+        in_development = [
+            language
+            for language in evaluation.languages
+            if notice.message.startswith(f"{_DEVELOPMENT_TEXT}{language} ")
+        ]
+        row = warning(
+            notice.kind,
+            str(notice),
+            texts=_inputs_at(places, texts),
+            sources=_inputs_at(places, sources),
+            languages=in_development,
+        )
+        rows.append(row)
+    return rows
+
+
+def _inputs_at(places: set[str], inputs: Mapping[str, Input]) -> Iterator[str]:
+    for name, source in inputs.items():
+        if name in places or not places.isdisjoint(map(source.name_of, source.files)):
+            yield name
 
 
 def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
     yield from _sizes_not_reached(tables["tokenizers"])
+    yield from lost_input(tables)
+    yield from _lopsided_parity(tables["parity_merges"])
+    mixes = tables["mixes"].to_pylist()
+    yield from _heavy_weights(mixes)
+    yield from _dropped_words(mixes)
+
+
+def lost_input(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
     loses_input = pc.field("lost_share") > 0
     with_losses = tables["length"].filter(loses_input).to_pylist()
     in_other_sets = tables["inflation"].filter(loses_input & pc.field("parallel_set").is_valid())
@@ -71,11 +130,9 @@ def in_tables(tables: Mapping[str, pa.Table]) -> Iterator[Row]:
         text = name_in_set(row["parallel_set"], row["language"])
         with_losses.append(row | {"text": text, "lossy": row["lost_share"] > LOSSY})
     for rows in _grouped_by("tokenizer", with_losses):
-        yield warning("lossy", _loss_message(rows), rows[0])
-    yield from _lopsided_parity(tables["parity_merges"])
-    mixes = tables["mixes"].to_pylist()
-    yield from _heavy_weights(mixes)
-    yield from _dropped_words(mixes)
+        rows.sort(key=lambda row: -row["lost_share"])
+        texts = [row["text"] for row in rows if row["lossy"]] or [rows[0]["text"]]
+        yield warning("lossy", _loss_message(rows), rows[0], texts=texts)
 
 
 def _sizes_not_reached(tokenizers: pa.Table) -> Iterator[Row]:
@@ -90,9 +147,8 @@ def _sizes_not_reached(tokenizers: pa.Table) -> Iterator[Row]:
 
 
 def _loss_message(rows: list[Row]) -> str:
-    """`rows` are one tokenizer's rows of `length` for the texts of which it loses something."""
+    """`rows` are one tokenizer's rows of `length` that have lost something, the most first."""
     name = rows[0]["tokenizer"]
-    rows = sorted(rows, key=lambda row: -row["lost_share"])
     lossy_texts = [f"{row['text']} ({_percent(row['lost_share'])})" for row in rows if row["lossy"]]
     if not lossy_texts:
         return (
@@ -110,11 +166,12 @@ def _lopsided_parity(parity_merges: pa.Table) -> Iterable[Row]:
     by_run = {}  # each run keeps the warning about its largest size
     for rows in _grouped_by("tokenizer", parity_merges.to_pylist()):
         first = rows[0]
-        problem = lopsided_warning(
-            {row["source"]: row["merges"] for row in rows if row["balanced"]}
-        )
-        if problem:
-            by_run[first["run"]] = warning("parity", f"in {first['tokenizer']}, {problem}", first)
+        balanced = [row for row in rows if row["balanced"]]
+        if problem := lopsided_warning({row["source"]: row["merges"] for row in balanced}):
+            language = max(balanced, key=lambda row: row["merges"])["language"]
+            message = f"in {first['tokenizer']}, {problem}"
+            languages = [language] if language else []
+            by_run[first["run"]] = warning("parity", message, first, languages=languages)
     return by_run.values()
 
 
@@ -128,7 +185,7 @@ def _heavy_weights(mixes: list[Row]) -> Iterator[Row]:
             f"{mix} has sources weighted up many times, so words seen once there can "
             f"become tokens: {_short_list(heavy)}"
         )
-        yield warning("weighted up", message, {"mix": mix})
+        yield warning("weighted up", message, {"mix": mix}, sources=weights)
 
 
 def _dropped_words(mixes: list[Row]) -> Iterator[Row]:
@@ -148,13 +205,13 @@ def in_budget(
     """Warn of sources that a budget repeats. `sizes` are the bytes of the whole sources."""
     passes = {name: share * (budget or 0) / sizes[name] for name, share in shares.items()}
     most_first = sorted(passes, key=lambda name: -passes[name])
-    repeated = [f"{name} ({passes[name]:,.2f} times)" for name in most_first if passes[name] > 1]
-    if repeated:
+    sources = [name for name in most_first if passes[name] > 1]
+    if repeated := [f"{name} ({passes[name]:,.2f} times)" for name in sources]:
         message = (
             f"the budget of {mix} asks for more text than some sources have, and repeating them "
             f"adds nothing new: {', '.join(repeated)}"
         )
-        yield warning("source repeated", message, {"mix": mix, "budget": budget})
+        yield warning("source repeated", message, {"mix": mix, "budget": budget}, sources=sources)
 
 
 def in_baselines(baselines: Mapping[str, AnyTokenizer], evaluation: Evaluation) -> Iterator[Row]:
@@ -192,7 +249,7 @@ def in_sources(counts: Mapping[str, SourceCounts]) -> Iterator[Row]:
     for name, source in counts.items():
         if source.skipped:
             message = f"{name}: {source.skipped:,} records with null or missing text were skipped"
-            yield warning("records skipped", message)
+            yield warning("records skipped", message, sources=[name])
 
 
 def in_surveys(
@@ -207,18 +264,19 @@ def in_surveys(
     """
     for source, survey in surveys.items():
         if survey.overlaps:
-            yield warning("overlap", _overlap_message(source, survey))
+            message = _overlap_message(source, survey)
+            yield warning("overlap", message, texts=survey.overlaps, sources=[source])
     if all(run.settings["normalizer"].lower().startswith("nf") for run in runs):
         return
-    differing = list(_differing_forms(surveys, evaluation, suspects))
+    differing = dict(_differing_forms(surveys, evaluation, suspects))
     if differing:
         message = (
             "evaluation and training text differ in Unicode normal form; the share of words not in "
-            f"NFC is, for {_short_list(differing)}"
+            f"NFC is, for {_short_list(list(differing.values()))}"
         )
         if not any(run.base for run in runs):
             message += '. Set sweep.normalizer = "nfc" to even that out'
-        yield warning("normal form", message)
+        yield warning("normal form", message, texts=differing)
 
 
 def _overlap_message(source: str, survey: Survey) -> str:
@@ -237,8 +295,8 @@ def _overlap_message(source: str, survey: Survey) -> str:
 
 def _differing_forms(
     surveys: Mapping[str, Survey], evaluation: Evaluation, suspects: Collection[str]
-) -> Iterator[str]:
-    """A phrase for each evaluation text whose share of words not in NFC differs from its source's.
+) -> Iterator[tuple[str, str]]:
+    """Each text whose share of words not in NFC differs from its source's, and a phrase for it.
 
     A parallel language is compared with the sources in that language. Any other text is compared
     with the source of the same name, or else with all of them. The nearest share counts.
@@ -264,7 +322,7 @@ def _differing_forms(
         shares = [source_shares[source] for source in sources]
         nearest = min(shares, key=lambda share: abs(share - text_share))
         if abs(text_share - nearest) > _FORM_GAP:
-            yield f"{name} ({text_share:.0%} against {nearest:.0%})"
+            yield name, f"{name} ({text_share:.0%} against {nearest:.0%})"
 
 
 def in_languages(
@@ -277,8 +335,10 @@ def in_languages(
 
     `unlike` compares samples of texts with their sources, where those have been counted.
     """
-    messages = _screening_messages(study.screening)
-    warnings = {language: warning("encoding", message) for language, message in messages.items()}
+    warnings = {
+        language: _suspect_text(study, "", language, message)
+        for language, message in _screening_messages(study.screening).items()
+    }
     for set_name, other in study.other_sets.items():
         warnings |= _in_other_set(set_name, other, unlike)
     groups = {  # by the prefix that their names have in a message
@@ -286,7 +346,7 @@ def in_languages(
         _TEXT: {name: text.batch.documents() for name, text in texts.items()},
     }
     if development and study.config.evaluate.development:
-        groups["the development text "] = development.lines
+        groups[_DEVELOPMENT_TEXT] = development.lines
     for prefix, group in groups.items():
         samples = {name: sample_of(lines) for name, lines in group.items()}
         if prefix == _TEXT:  # parallel text has been screened already
@@ -294,12 +354,19 @@ def in_languages(
                 signs = ", and ".join(signs_in(name, sample))
                 if signs:
                     message = f"{prefix}{name} {_SUSPECT}: {signs}. {_NOT_USUAL}"
-                    warnings[prefix + name] = warning("encoding", message)
+                    warnings[prefix + name] = _suspect_text(study, prefix, name, message)
         if unlike:
             for name, sign in unlike(samples).items():
-                message = f"{prefix}{name}, or else its source, {_SUSPECT}: {sign}"
-                warnings.setdefault(prefix + name, warning("encoding", f"{message}. {_NOT_USUAL}"))
+                message = f"{prefix}{name}, or else its source, {_SUSPECT}: {sign}. {_NOT_USUAL}"
+                warnings.setdefault(prefix + name, _suspect_text(study, prefix, name, message))
     return warnings
+
+
+def _suspect_text(study: Study, prefix: str, name: str, message: str) -> Row:
+    if prefix == _DEVELOPMENT_TEXT:  # it is not scored, and may have its own names for languages
+        language = find_language(name, study.parallel.lines if study.parallel else ())
+        return warning("encoding", message, languages=[language or name])
+    return warning("encoding", message, texts=[name if prefix == _TEXT else _text_of(study, name)])
 
 
 def _in_other_set(
@@ -311,10 +378,11 @@ def _in_other_set(
         for language, sign in unlike(samples).items():
             messages[language] = f"{language}, or else its source, {_SUSPECT}: {sign}. {_NOT_USUAL}"
     messages |= _screening_messages(other.screening)
-    return {
-        name_in_set(set_name, language): warning("encoding", f"in {set_name}, {message}")
-        for language, message in messages.items()
-    }
+    warnings = {}
+    for language, message in messages.items():
+        text = name_in_set(set_name, language)
+        warnings[text] = warning("encoding", f"in {set_name}, {message}", texts=[text])
+    return warnings
 
 
 def _screening_messages(screening: Screening) -> dict[str, str]:
@@ -333,28 +401,36 @@ def in_parallel_sets(study: Study) -> Iterator[Row]:
     """Warn of lines that were dropped, trimmed or misaligned, in any set that is scored."""
     reference = study.config.evaluate.reference or ""
     if study.parallel:
-        yield from _in_parallel(study.parallel, study.screening, reference)
+        yield from _in_parallel(
+            study.parallel, study.screening, reference, partial(_text_of, study)
+        )
     for name, other in study.other_sets.items():
-        for row in _in_parallel(other.parallel, other.screening, reference):
+        text_of = partial(name_in_set, name)
+        for row in _in_parallel(other.parallel, other.screening, reference, text_of):
             yield row | {"message": f"in {name}, {row['message']}"}
 
 
-def _in_parallel(parallel: ParallelSet, screening: Screening, reference: str) -> Iterator[Row]:
+def _in_parallel(
+    parallel: ParallelSet, screening: Screening, reference: str, text_of: Callable[[str], str]
+) -> Iterator[Row]:
     if parallel.dropped:
         yield warning(
             "lines dropped",
             f"{parallel.dropped:,} parallel lines were left out of every language, being empty in "
             f"one; {parallel.emptiest} lacks the most",
+            texts=map(text_of, parallel.lines),
+            languages=[str(parallel.emptiest)],
         )
     if screening.trimmed:
         yield warning(
             "padded lines",
             f"most lines of {_short_list(screening.trimmed)} start or end in spaces, which were "
             'taken off. To score them as written, set unicode_form = "keep"',
+            texts=map(text_of, screening.trimmed),
         )
     lengths = {name: np.log(list(map(len, lines))) for name, lines in parallel.lines.items()}
     signs = misalignments(np.array(list(lengths.values())), lengths[reference])
-    misaligned = [f"{name} ({sign})" for name, sign in zip(lengths, signs, strict=True) if sign]
-    if misaligned:
-        message = f"parallel text looks misaligned with {reference}: {_short_list(misaligned)}"
-        yield warning("misaligned", message)
+    misaligned = {name: sign for name, sign in zip(lengths, signs, strict=True) if sign}
+    if phrases := [f"{name} ({sign})" for name, sign in misaligned.items()]:
+        message = f"parallel text looks misaligned with {reference}: {_short_list(phrases)}"
+        yield warning("misaligned", message, texts=map(text_of, misaligned))

@@ -161,6 +161,8 @@ class Results:
         for field in fields:
             if field.name not in table.column_names:
                 table = table.append_column(field, pa.nulls(len(table), field.type))
+        if name == "warnings" and table["languages"].null_count:
+            return older.with_subjects(table, self.table("length"), self.manifest)
         return older.with_recipes(table) if name == "tokenizers" else table
 
     def _check_unchanged(self, name: str, content: bytes) -> None:

@@ -131,7 +131,17 @@ OPTIMALITY = Table(
     exported=("tokenizer", "vocab_size", "training_tokens", "lower_bound", "gap"),
     digest=Digest("how far each run's training tokens are above it", ("gap",), "vocab_size"),
 )
-WARNINGS = Table("warnings", (Column("kind", STRING), Column("message", STRING)), per_run=True)
+WARNINGS = Table(
+    "warnings",
+    (
+        Column("kind", STRING),
+        Column("message", STRING),
+        Column("texts", pa.list_(STRING)),  # the scored texts that it is about
+        Column("sources", pa.list_(STRING)),
+        Column("languages", pa.list_(STRING)),  # parallel languages, through a text or a source
+    ),
+    per_run=True,
+)
 
 DECLARED = {
     table.name: table

@@ -27,6 +27,7 @@ from bpetools.study.inputs.stored_evaluation import store_evaluation
 from bpetools.study.results.folder import CONFIG, claimed, commit
 from bpetools.study.results.results import Results
 from bpetools.study.results.schema import table_of
+from bpetools.study.results.warning_subjects import with_languages
 from bpetools.study.run.assemble import Assembly, RunOutput
 from bpetools.study.run.bounds import optimality_tables, with_bounds
 from bpetools.study.run.cached_tables import as_files
@@ -164,14 +165,18 @@ def _run_stages(
     stopwatch.finish("train_and_score")
 
     # 5. Look for signs that the figures may mislead.
-    warnings = [*guards.in_notices(prepared.notices + notices), *suspects.values()]
+    warnings = guards.in_notices(prepared.notices, sources, texts, evaluation)
+    warnings += [*guards.in_notices(notices, sources, texts, evaluation), *suspects.values()]
     warnings += [*guards.in_tables(tables), *bound_warnings]
     warnings += _input_warnings(prepared, counted, evaluation)
     if counted.watched:
         surveys = survey_sources(runner, counted.watched, evaluation_name)
         warnings += guards.in_surveys(surveys, evaluation, runs, suspects)
     warnings += guards.in_parallel_sets(study)
-    tables["warnings"] = table_of("warnings", warnings + tables["warnings"].to_pylist())
+    warnings += tables["warnings"].to_pylist()
+    text_languages = {name: code for name, _, code, _ in evaluation.all_scored() if code}
+    warnings = with_languages(warnings, text_languages, evaluation.source_languages)
+    tables["warnings"] = table_of("warnings", warnings)
     stopwatch.finish("guards")
 
     inputs = describe_inputs(study, sources, counted.sources, texts, evaluation, prepared, previews)

@@ -16,7 +16,7 @@ from bpetools.study.results.schema import table_of
 from bpetools.study.run.cached_tables import Tables, as_files, tables_in
 from bpetools.study.run.cells import Cell, LoadedMix
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.training.extend import FLOOR, mark_split_warning
+from bpetools.training.extend import FLOOR, mark_split_warning, shares_split_at_marks
 from bpetools.training.job import size_wanted
 from bpetools.training.options import DEVELOPMENT
 from bpetools.training.prune import prune, pruned_sizes
@@ -45,9 +45,11 @@ def train_cell(cache: WorkCache, cell: Cell, load_mix: Callable[[], LoadedMix]) 
     tokenizers = trainer.tokenizers()
     tables = {"mixes": table_of("mixes", load_mix().rows)}
     if run.base and run.sizes[-1] > run.first_size:
-        message = mark_split_warning(tokenizers[run.sizes[-1]], trainer.mix)
-        rows = [{"kind": FLOOR, "message": f"in {run.name}, {message}"}] if message else []
-        tables["warnings"] = table_of("warnings", rows)
+        largest = tokenizers[run.sizes[-1]]
+        shares = shares_split_at_marks(largest, trainer.mix)
+        if message := mark_split_warning(largest, shares):
+            row = {"kind": FLOOR, "message": f"in {run.name}, {message}", "sources": list(shares)}
+            tables["warnings"] = table_of("warnings", [row])
     if run.segmenter:
         with _named(run):
             for size, tokenizer in tokenizers.items():
