@@ -13,8 +13,8 @@ from .errors import BpeToolsWarning as BpeToolsWarning
 from .metrics.core.metric import register_metric as register_metric
 from .metrics.core.plugin_measures import register_measure as register_measure
 from .pretokenize.functions import register_pretokenizer as register_pretokenizer
+from .report.results import Results as Results
 from .study.inputs.count_files import count as count
-from .study.results.results import Results as Results
 from .study.run.sample_mix import sample as sample
 from .tokenizer.foreign import ForeignTokenizer as ForeignTokenizer
 from .tokenizer.load import convert as convert

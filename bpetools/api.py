@@ -10,10 +10,10 @@ from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.report.figure_pool import FigurePool
 from bpetools.report.report_files import StudyReporter
+from bpetools.report.results import Results
 from bpetools.study.config.load import load_study
 from bpetools.study.config.tokenizers import name_paths
 from bpetools.study.execution.runner import RunOptions
-from bpetools.study.results.results import Results
 from bpetools.study.run.pipeline import run_study
 from bpetools.threads import thread_count
 from bpetools.tokenizer.protocol import AnyTokenizer
@@ -25,6 +25,7 @@ def run(
     out: PathLike | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
+    baseline: str | None = None,
     report: bool = True,
     force: bool = False,
     threads: int | None = None,
@@ -36,6 +37,7 @@ def run(
 
     out: the folder of results; by default `runs/` and the config's name.
     overrides: values by dotted key, as in `{"sweep.vocab_size": 8000}`.
+    baseline: the tokenizer that percentages are taken against; by default the best.
     report: also write `report.html`, with its figures and tables.
     force: write to a folder that holds another study's results, or other files.
     memory_limit: for each counting or training task, as in `"2GB"`.
@@ -47,8 +49,9 @@ def run(
     {'language': ['deu', 'eng'], 'tokens': [8, 3]}
     """
     run_options = RunOptions(executor, work, threads, memory_limit)
-    with _reporter(report, force, threads) as reporter:
-        return run_study(load_study(config, overrides), out, run_options, force, reporter)
+    with _reporter(report, baseline, force, threads) as reporter:
+        stored = run_study(load_study(config, overrides), out, run_options, force, reporter)
+    return Results(stored.folder, baseline)
 
 
 @one_command()
@@ -68,6 +71,7 @@ def compare(
     robustness: bool | None = None,
     morphology: PathLike | Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
+    baseline: str | None = None,
     report: bool = True,
     force: bool = False,
     threads: int | None = None,
@@ -111,8 +115,9 @@ def compare(
         "robustness": robustness,
     }
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
-    with _reporter(report, force, threads) as reporter:
-        return run_study(study, out, RunOptions(threads=threads), force, reporter, loaded)
+    with _reporter(report, baseline, force, threads) as reporter:
+        stored = run_study(study, out, RunOptions(threads=threads), force, reporter, loaded)
+    return Results(stored.folder, baseline)
 
 
 def _with_reading(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,7 +127,9 @@ def _with_reading(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _reporter(report: bool, force: bool, threads: int | None) -> Iterator[StudyReporter]:
+def _reporter(
+    report: bool, baseline: str | None, force: bool, threads: int | None
+) -> Iterator[StudyReporter]:
     """Start the processes that draw figures now, while the study still uses only one core."""
     with FigurePool(thread_count(threads) if report else 1) as figure_pool:
-        yield StudyReporter(figure_pool if report else None, force)
+        yield StudyReporter(figure_pool if report else None, baseline, force)

@@ -28,7 +28,7 @@ from bpetools.metrics.undertrained import (
     undertrained_from_counts,
 )
 from bpetools.study.results.estimation import on_set
-from bpetools.study.results.results import Results
+from bpetools.study.results.results import StoredResults
 
 NEARLY_CHEAPEST = 0.01  # the extra FLOPs, as a share, that still count as the cheapest
 
@@ -47,7 +47,7 @@ class Advice:
 
 
 def advise(
-    results: Results | PathLike,
+    results: StoredResults | PathLike,
     *,
     width: int,
     parameters: int,
@@ -81,7 +81,7 @@ def advise(
     >>> advise(results, width=8, parameters=1000).sizes["embedding_parameters"].to_pylist()
     [4112, 4128]
     """
-    results = results if isinstance(results, Results) else Results(results)
+    results = results if isinstance(results, StoredResults) else StoredResults(results)
     model = Transformer(width, parameters, tied, context_length, layers, bool(packed))
     weighted = weighted_texts(results, texts, shares)
     training = None
@@ -168,7 +168,9 @@ def _notes(by_text: list[Row], weighted: WeightedTexts, left_out: list[str]) -> 
         yield f"Left out, because they have no token counts of those: {names}."
 
 
-def _undertrained(results: Results, training: Training) -> tuple[pa.Table, pa.Table, list[str]]:
+def _undertrained(
+    results: StoredResults, training: Training
+) -> tuple[pa.Table, pa.Table, list[str]]:
     """The tables `undertrained` and `rare_tokens`, and the notes on them."""
     stored = results.stored_counts()
     owner_tables, token_tables, without_counts = [], [], []
@@ -293,7 +295,7 @@ def _cheapest_sizes(
         }
 
 
-def _frontier(results: Results) -> list[Row]:
+def _frontier(results: StoredResults) -> list[Row]:
     """The rows of `Advice.frontier`. Lossy tokenizers only look cheap, so they are left out."""
     estimator = results.estimator()
     rankings = Rankings(estimator)

@@ -12,7 +12,7 @@ from bpetools.metrics.core.columns import Row
 from bpetools.metrics.undertrained import parse_shares
 from bpetools.study.results.counts import StoredCounts
 from bpetools.study.results.older import source_languages
-from bpetools.study.results.results import Results, comparison_in
+from bpetools.study.results.results import StoredResults, comparison_in
 
 TRAINING_TEXT = "source:"  # the prefix of a source that is costed on its training text
 PARALLEL_TEXT = "parallel:"  # the prefix of a language of the parallel set
@@ -27,7 +27,9 @@ class WeightedTexts(NamedTuple):
     shares: dict[str, float] | None  # the model's mix of bytes, by source or text
 
 
-def weighted_texts(results: Results, texts: Sequence[str] | None, shares: object) -> WeightedTexts:
+def weighted_texts(
+    results: StoredResults, texts: Sequence[str] | None, shares: object
+) -> WeightedTexts:
     """Each of `texts` counts once. With `shares`, the texts are weighted to match that mix."""
     lengths = results.table("length").to_pylist()
     curves = _stored_curves(results)
@@ -52,7 +54,9 @@ def weighted_texts(results: Results, texts: Sequence[str] | None, shares: object
     return WeightedTexts(lengths, curves, dict(weights), model_shares)
 
 
-def _model_shares(results: Results, kinds: Mapping[str, str], shares: object) -> dict[str, float]:
+def _model_shares(
+    results: StoredResults, kinds: Mapping[str, str], shares: object
+) -> dict[str, float]:
     """Shares that sum to 1, in the study's order, with that of `*` split over the other sources."""
     sources = list(results.manifest["config"].get("sources", ()))
     requested = parse_shares(shares)
@@ -72,7 +76,7 @@ def _checked_texts(texts: Sequence[str], kinds: Mapping[str, str]) -> list[str]:
     return names
 
 
-def _default_texts(results: Results, kinds: Mapping[str, str]) -> list[str]:
+def _default_texts(results: StoredResults, kinds: Mapping[str, str]) -> list[str]:
     """All texts except the suspect languages and, if any language is trained on, the untrained."""
     language_of = source_languages(results.manifest)
     trained_languages = {
@@ -85,7 +89,7 @@ def _default_texts(results: Results, kinds: Mapping[str, str]) -> list[str]:
     return [text for text in kinds if text in (trained or counted) or text not in parallel]
 
 
-def _text_for(source: str, results: Results, kinds: Mapping[str, str]) -> str:
+def _text_for(source: str, results: StoredResults, kinds: Mapping[str, str]) -> str:
     """The held-out text with the source's name or language, or else its training text."""
     language = source_languages(results.manifest).get(source)
     suspects = comparison_in(results.manifest).suspects
@@ -97,7 +101,7 @@ def _text_for(source: str, results: Results, kinds: Mapping[str, str]) -> str:
     return TRAINING_TEXT + source
 
 
-def _stored_curves(results: Results) -> Curves:
+def _stored_curves(results: StoredResults) -> Curves:
     groups = results.table("curves").group_by(["run", "text"], use_threads=False)
     return {
         (row["run"], row["text"]): (np.array(row["vocab_size_list"]), np.array(row["tokens_list"]))
@@ -106,7 +110,7 @@ def _stored_curves(results: Results) -> Curves:
 
 
 def _training_texts(
-    results: Results, sources: list[str], curves: Curves
+    results: StoredResults, sources: list[str], curves: Curves
 ) -> tuple[list[Row], Curves]:
     """The lengths and curves of the sources' training text, from the stored token counts."""
     stored = results.stored_counts()

@@ -14,7 +14,7 @@ from bpetools.metrics.core.columns import Column, Digest, Measure, Over, Row, Ta
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.recipes import RecipeTables, largest_recipes
 from bpetools.study.results.estimation import on_set
-from bpetools.study.results.results import Results
+from bpetools.study.results.results import StoredResults
 
 _MOST_RUNS = 12  # trained ones; every baseline is shown
 _MOST_COLUMNS = 7
@@ -25,7 +25,7 @@ _UNTRAINED = (
 )
 
 
-def summarize(results: Results) -> None:
+def summarize(results: StoredResults) -> None:
     printer = _TablePrinter(results)
     other_printers = [_TablePrinter(results, name) for name in results.parallel_sets]
     count = len(results.table("tokenizers"))
@@ -46,7 +46,7 @@ def summarize(results: Results) -> None:
         show(f"Report: {display_path(str(report))}")
 
 
-def _show_warnings(results: Results) -> None:
+def _show_warnings(results: StoredResults) -> None:
     """Those not printed yet. Each kind gets a turn, so that many of one do not hide another."""
     by_kind = defaultdict(list)
     for row in results.table("warnings").to_pylist():
@@ -69,7 +69,7 @@ def number(value: float | None, column: Column) -> str | None:
 class _TablePrinter:
     """Prints a row for each run without its seed, at its largest size."""
 
-    def __init__(self, results: Results, parallel_set: str | None = None) -> None:
+    def __init__(self, results: StoredResults, parallel_set: str | None = None) -> None:
         self.results = results
         self.parallel_set = parallel_set
         self.estimator = results.estimator(parallel_set)

@@ -12,16 +12,16 @@ from bpetools.metrics.core.estimates import Estimator
 from bpetools.report.set_tables import tables_by_set
 from bpetools.study.results.estimation import estimator_of, on_set
 from bpetools.study.results.older import source_languages
-from bpetools.study.results.results import Results, comparison_in
+from bpetools.study.results.results import StoredResults, comparison_in
 from bpetools.study.results.schema import TABLES
 
 _NOT_NEEDED = ("rare_tokens", "token_counts")
 
 
 class Contents(NamedTuple):
-    studies: list[Results]
+    studies: list[StoredResults]
     tables: dict[str, pa.Table]
-    stored: dict[str, tuple[Results, str]]  # each tokenizer's study, and its name there
+    stored: dict[str, tuple[StoredResults, str]]  # each tokenizer's study, and its name there
     declared: dict[str, Table]
     comparison: Comparison
     trained: set[str]  # the parallel languages that are sources
@@ -32,7 +32,7 @@ class Contents(NamedTuple):
         return estimator_of(self.tables, self.declared.values(), self.comparison, self.trained)
 
 
-def contents_of(results: Results) -> Contents:
+def contents_of(results: StoredResults) -> Contents:
     """Everything is read at once, so that damage is found before any time is spent on drawing."""
     names = dict.fromkeys([*TABLES, *results.names])
     tables = {name: results.table(name) for name in names if name not in _NOT_NEEDED}

@@ -13,7 +13,7 @@ from bpetools.report.findings import findings
 from bpetools.report.payload import MOST_ROWS, section_id
 from bpetools.report.templates import render
 from bpetools.report.view import View
-from bpetools.study.results.results import Results
+from bpetools.study.results.results import StoredResults
 
 _SCRIPTS = (  # they are joined in this order
     "common", "reading", "state", "study", "terms", "tables", "charts", "bootstrap", "samples",
@@ -65,7 +65,7 @@ def _sections(view: View) -> list[tuple[str, Table]]:
     ]
 
 
-def _method(study: Results) -> Row:
+def _method(study: StoredResults) -> Row:
     manifest = study.manifest
     return {
         "title": manifest["title"],

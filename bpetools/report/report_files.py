@@ -3,12 +3,12 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bpetools import progress
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike
 from bpetools.output import FileSet, local_path
 from bpetools.report.combined_studies import combine
@@ -20,7 +20,7 @@ from bpetools.report.table_formats import export
 from bpetools.report.tables import main_tables
 from bpetools.report.terms import Glossary
 from bpetools.report.view import View
-from bpetools.study.results.results import MANIFEST, Results
+from bpetools.study.results.results import MANIFEST, StoredResults
 from bpetools.text.storage.paths import reporting
 from bpetools.threads import thread_count, without_blas_threads
 
@@ -31,23 +31,25 @@ PAGE, RECORD = "report.html", ".bpetools-report"
 
 _SIGNATURE = rb'(?s).{0,999}<meta name="generator" content="bpetools report">'
 
-Studies = Results | PathLike | Iterable[Results | PathLike]
+Studies = StoredResults | PathLike | Iterable[StoredResults | PathLike]
 
 
-def _open(results: Results | PathLike) -> Results:
-    return results if isinstance(results, Results) else Results(results)
+def _open(results: StoredResults | PathLike) -> StoredResults:
+    return results if isinstance(results, StoredResults) else StoredResults(results)
 
 
-def _open_all(results: Studies) -> list[Results]:
+def _open_all(results: Studies) -> list[StoredResults]:
     studies: list[Any] = [results]
     if isinstance(results, Iterable) and not isinstance(results, str):
         studies = list(results)
-    if not studies or not all(isinstance(study, Results | str | os.PathLike) for study in studies):
+    if not studies or not all(
+        isinstance(study, StoredResults | str | os.PathLike) for study in studies
+    ):
         raise BpeToolsError(f"a report needs results, or their folders, not {results!r:.80}")
     return list(map(_open, studies))
 
 
-def _view(studies: list[Results], show: str | Iterable[str], baseline: str | None) -> View:
+def _view(studies: list[StoredResults], show: str | Iterable[str], baseline: str | None) -> View:
     parts = list(map(contents_of, studies))
     names = [show] if isinstance(show, str) else list(show or ())
     return View(combine(parts) if len(parts) > 1 else parts[0], names, baseline)
@@ -101,21 +103,24 @@ class StudyReporter:
 
     output: FileSet
 
-    def __init__(self, pool: FigurePool | None, force: bool) -> None:
+    def __init__(self, pool: FigurePool | None, baseline: str | None, force: bool) -> None:
         self.pool = pool
+        self.baseline = baseline
         self.force = force
 
-    def check(self, folder: Path) -> None:
-        """Refuse, before the study runs, if its report would replace a file that was edited."""
+    def check(self, folder: Path, names: Collection[str]) -> None:
+        """Before the study runs, refuse an unknown baseline, or to replace an edited file."""
+        if self.baseline is not None:
+            check_choice("baseline", self.baseline, names)
         self.output = _report_output(folder, True, self.force)
         self.output.check(self.output.recorded() if self.pool else [])
 
     def remove(self) -> None:
         self.output.write({})
 
-    def write(self, results: Results) -> None:
+    def write(self, results: StoredResults) -> None:
         if self.pool:
-            _write(self.output, self.pool, [results], (), None)
+            _write(self.output, self.pool, [results], (), self.baseline)
 
 
 def _report_output(folder: Path, in_results: bool, force: bool) -> FileSet:
@@ -134,7 +139,7 @@ def _report_output(folder: Path, in_results: bool, force: bool) -> FileSet:
 def _write(
     output: FileSet,
     pool: FigurePool,
-    studies: list[Results],
+    studies: list[StoredResults],
     show: str | Iterable[str],
     baseline: str | None,
 ) -> None:
@@ -142,7 +147,7 @@ def _write(
         output.write(_build(_view(studies, show, baseline), pool))
 
 
-def _folder(studies: list[Results], out: PathLike | None) -> tuple[Path, bool]:
+def _folder(studies: list[StoredResults], out: PathLike | None) -> tuple[Path, bool]:
     """Where the report goes, and whether that is the folder of its one study."""
     if out is None and len(studies) > 1:
         raise BpeToolsError("a report of several studies needs a folder of its own: give --out")

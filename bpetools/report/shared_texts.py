@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from bpetools.errors import BpeToolsError, first_few
 from bpetools.notices import warn
 from bpetools.report.contents import Contents
-from bpetools.study.results.results import Results
+from bpetools.study.results.results import StoredResults
 
 
 class TextRecord(NamedTuple):
@@ -68,7 +68,7 @@ def shared_texts(parts: Sequence[Contents], labels: list[str]) -> tuple[TextReco
     return shared, notes
 
 
-def input_hashes(study: Results, role: str, name: str | None = None) -> set[str]:
+def input_hashes(study: StoredResults, role: str, name: str | None = None) -> set[str]:
     """The hashes of the files of a study's inputs in one role, or of the one with this name."""
     hashes: set[str] = set()
     for entry in study.manifest["inputs"]:

@@ -14,8 +14,6 @@ from bpetools.metrics.core.bootstrap import RESAMPLES, Comparison
 from bpetools.metrics.core.columns import HIGHER, KEYS, LOWER, Table
 from bpetools.metrics.core.estimates import Estimator
 from bpetools.metrics.core.plugin_measures import plugin_table
-from bpetools.metrics.core.ranking import Rankings
-from bpetools.metrics.core.recipes import largest_recipes
 from bpetools.metrics.core.text_sets import AGGREGATES
 from bpetools.plugins.components import NAME
 from bpetools.screening.parallel import changes_made
@@ -23,7 +21,6 @@ from bpetools.study.results import older, schema
 from bpetools.study.results.counts import StoredCounts
 from bpetools.study.results.estimation import TABLES_NEEDED, estimator_of, estimator_of_set
 from bpetools.text.storage.paths import reporting
-from bpetools.tokenizer.display import facts_html
 from bpetools.tokenizer.load import load
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -86,11 +83,8 @@ def inside(folder: Path, relative: object) -> Path | None:
     return path if folder.resolve() in path.parents else None
 
 
-class Results:
-    """The results of `run` or `compare`; `Results(folder)` opens them again.
-
-    docs/results.md lists the tables.
-    """
+class StoredResults:
+    """A study's tables and tokenizers. Users hold its subclass `bpetools.Results`."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder).absolute()
@@ -274,36 +268,3 @@ class Results:
         return StoredCounts(
             self.table("token_counts"), rows, functools.lru_cache(4)(self.tokenizer)
         )
-
-    def __repr__(self) -> str:
-        return f"<Results: {len(self.table('tokenizers'))} tokenizers in {self.folder}>"
-
-    def _repr_html_(self) -> str:
-        tokenizers = self.table("tokenizers")
-        facts: dict[str, Any] = {
-            "Folder": self.folder,
-            "Tokenizers": len(tokenizers),
-            "Mixes": ", ".join(tokenizers["mix"].unique().drop_null().to_pylist()) or "none",
-            "Sizes": ", ".join(
-                f"{size:,}" for size in sorted(set(tokenizers["vocab_size"].to_pylist()))
-            ),
-            "Texts": len(self.table("length")["text"].unique()),
-            "Tables": ", ".join(self.names),
-        }
-        facts |= self._fairest(tokenizers)
-        facts |= {
-            f"Warning {number}": message for number, message in enumerate(self.warnings[:10], 1)
-        }
-        return facts_html(self.manifest["title"], facts)
-
-    def _fairest(self, tokenizers: pa.Table) -> dict[str, str]:
-        """Among the recipes at their largest sizes."""
-        rankings = Rankings(self.estimator())
-        if not rankings.scopes:
-            return {}
-        scope = rankings.scopes[0]
-        if not (leader := rankings.leader(scope.evenness, largest_recipes(tokenizers))):
-            return {}
-        gini, tokens = rankings.value(leader, scope.evenness), rankings.value(leader, scope.cost)
-        figures = f"a Gini of {gini:.3f}, with {tokens:,.0f} tokens"
-        return {f"Fairest over {scope.label}": f"{leader}: {figures}"}

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -25,7 +25,7 @@ from bpetools.study.inputs.open_sources import copies_of_pipes, open_sources
 from bpetools.study.inputs.previews import Previews, preview_all
 from bpetools.study.inputs.stored_evaluation import store_evaluation
 from bpetools.study.results.folder import CONFIG, claimed, commit
-from bpetools.study.results.results import Results
+from bpetools.study.results.results import StoredResults
 from bpetools.study.results.schema import table_of
 from bpetools.study.results.warning_subjects import with_languages
 from bpetools.study.run.assemble import Assembly, RunOutput
@@ -44,11 +44,11 @@ from bpetools.tokenizer.protocol import AnyTokenizer
 class Reporter(Protocol):
     """The report in a folder of results, which must never be of other results than those."""
 
-    def check(self, folder: Path) -> None: ...
+    def check(self, folder: Path, names: Collection[str]) -> None: ...
 
     def remove(self) -> None: ...
 
-    def write(self, results: Results) -> None: ...
+    def write(self, results: StoredResults) -> None: ...
 
 
 def run_study(
@@ -58,7 +58,7 @@ def run_study(
     force: bool,
     reporter: Reporter,
     loaded: Mapping[str, AnyTokenizer] | None = None,
-) -> Results:
+) -> StoredResults:
     """Run a study into a folder, and report on it while the folder is still held."""
     prepared = prepare(study, loaded)
     folder = default_folder(study) if out is None else local_path(out)
@@ -67,7 +67,7 @@ def run_study(
     identity = {"origin": study.origin, "config": study.resolved(), "given": list(loaded or ())}
     inputs = [*study.config.sources.values(), *study.config.evaluate.texts.values()]
     with claimed(folder, identity, force):
-        reporter.check(folder)
+        reporter.check(folder, prepared.names)
         with (
             run_options.open(prepared.plugins) as runner,
             copies_of_pipes(runner.context.cache, inputs) as copies,
@@ -77,7 +77,7 @@ def run_study(
         manifest = make_manifest(title, identity | record, prepared.plugins)
         reporter.remove()
         commit(folder, files | {CONFIG: config}, manifest, force)
-        results = Results(folder)
+        results = StoredResults(folder)
         reporter.write(results)
     return results
 

@@ -59,6 +59,15 @@ class PreparedStudy(NamedTuple):
     notices: list[Notice]
     plugins: list[Component]
 
+    @property
+    def names(self) -> list[str]:
+        """Those that stand for a tokenizer of the results: a run's stands for its largest."""
+        names = list(self.baselines)
+        for run in self.runs:
+            names += [run.recipe_run, *map(run.recipe, run.sizes)]
+            names += [run.name, *map(run.tokenizer_name, run.sizes)]
+        return list(dict.fromkeys(names))
+
 
 def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> PreparedStudy:
     """`loaded` are baselines that are already in memory."""

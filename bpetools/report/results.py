@@ -1,0 +1,25 @@
+"""The results as users hold them: a study's tables, which a notebook displays as its findings."""
+
+from bpetools.files import PathLike
+from bpetools.study.results.results import StoredResults
+from bpetools.tokenizer.display import facts_html
+
+
+class Results(StoredResults):
+    """The results of `run` or `compare`; `Results(folder)` opens them again.
+
+    docs/results.md lists the tables.
+
+    baseline: the tokenizer that the findings take percentages against; by default the best.
+    """
+
+    def __init__(self, folder: PathLike, baseline: str | None = None) -> None:
+        super().__init__(folder)
+        self.baseline = baseline
+
+    def __repr__(self) -> str:
+        return f"<Results: {len(self.table('tokenizers'))} tokenizers in {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        names = self.table("tokenizers")["tokenizer"].to_pylist()
+        return facts_html(self.manifest["title"], {"Tokenizers": ", ".join(names)})
