@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+import numpy as np
+
 from bpetools import progress, text
 from bpetools.errors import BpeToolsError
 from bpetools.notices import warn
@@ -17,6 +19,14 @@ class Development(dict[str, list[bytes]]):
     ) -> None:
         super().__init__(lines)
         self.source_languages = dict(source_languages)  # for the sources whose language is here
+
+
+def held_back_units(unit_count: int, held_back: int, seed: int) -> np.ndarray:
+    """The articles or blocks of a parallel set that are split off for development.
+
+    Older results record only the seed, so a change here would pair the wrong lines of them.
+    """
+    return np.random.default_rng(seed).permutation(unit_count)[:held_back]
 
 
 def development_of(

@@ -167,9 +167,11 @@ class ForeignTokenizer(AnyTokenizer):
         size = len(batch.data)
         encoded = self.encode_batch(documents)
         histogram = np.bincount(encoded.ids, minlength=self.vocab_size)
-        lost_share = int(self._losses_of(documents, encoded).total.sum()) / max(size, 1)
+        lost_bytes = self._losses_of(documents, encoded).total
+        lost_share = int(lost_bytes.sum()) / max(size, 1)
         by_line = self._tokens_by_line(batch) if lines else None
         usage = Usage(size, histogram, encoded.lengths, lost_share=lost_share, lines=by_line)
+        usage = usage._replace(document_losses=lost_bytes)
         return [usage._replace(encoded=encoded) if keep_ids else usage]
 
     def _tokens_by_line(self, batch: Batch) -> np.ndarray:

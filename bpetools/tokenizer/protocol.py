@@ -25,6 +25,8 @@ class Usage(NamedTuple):
     lost_share: float = 0.0  # share of the bytes that were dropped or became an unknown token
     lines: np.ndarray | None = None  # the tokens of each line, if asked for
     encoded: EncodedBatch | None = None  # if asked for: the IDs, at the tokenizer's own size
+    document_pieces: np.ndarray | None = None  # `pieces`, for each document
+    document_losses: np.ndarray | None = None  # the lost bytes of each document
 
     @property
     def tokens(self) -> int:

@@ -49,7 +49,8 @@ def usage_at(
     line_tokens = np.zeros((len(sizes), line_count), np.int64)
     kept_ids = [_EMPTY]
     id_offsets = np.zeros(len(text.offsets), np.int64)
-    piece_count = multibyte_count = lost_bytes = first_line = 0
+    piece_counts, lost_bytes = np.zeros((2, len(text.offsets) - 1), np.int64)  # by document
+    multibyte_count = first_line = 0
     for first_document, batch, pieces in _split(model, text):
         ids, starts = engine.encode_pieces(_with_line_starts(pieces) if by_line else pieces)
         document_starts, line_starts = np.split(starts, [len(pieces.documents)])
@@ -63,13 +64,15 @@ def usage_at(
             if by_line:
                 sum_by_text(lengths, ids, line_starts, line_tokens[row, first_line:])
         first_line += max(len(line_starts) - 2, 0)  # the last line continues in the next batch
-        piece_count += _count_pieces(model, pieces)
+        in_batch = slice(first_document, first_document + len(pieces.documents) - 1)
+        piece_counts[in_batch] += _count_pieces(model, pieces)
         multibyte_count += int(np.count_nonzero(pieces.text >= 0xC0))  # UTF-8 lead bytes
-        lost_bytes += int(_losses_in(engine, batch, pieces).total.sum())
+        lost_bytes[in_batch] += _losses_in(engine, batch, pieces).total
     histogram[is_separator] = 0
 
     text_bytes = len(text.data)
-    lost_share = min(lost_bytes / max(text_bytes, 1), 1.0)
+    piece_count = int(piece_counts.sum())
+    lost_share = min(int(lost_bytes.sum()) / max(text_bytes, 1), 1.0)
     usages = []
     for row, counts in enumerate(truncations.histograms(histogram, sizes)):
         split_share = None
@@ -78,9 +81,8 @@ def usage_at(
             split_share = int(counts @ cuts_character) / multibyte_count
         lines = line_tokens[row] if by_line else None
         lengths = document_tokens[row]
-        usages.append(
-            Usage(text_bytes, counts, lengths, piece_count, split_share, lost_share, lines)
-        )
+        usage = Usage(text_bytes, counts, lengths, piece_count, split_share, lost_share, lines)
+        usages.append(usage._replace(document_pieces=piece_counts, document_losses=lost_bytes))
     if keep_ids and sizes[-1] >= model.size:
         encoded = EncodedBatch(np.concatenate(kept_ids), id_offsets.cumsum())
         usages[-1] = usages[-1]._replace(encoded=encoded)
@@ -131,13 +133,15 @@ def _is_separator_run(pieces: Pieces) -> np.ndarray:
     return np.isin(pieces.text[pieces.bounds[:-1]], _SEPARATORS)
 
 
-def _count_pieces(model: Model, pieces: Pieces) -> int:
-    count = len(pieces.bounds) - 1
+def _count_pieces(model: Model, pieces: Pieces) -> np.ndarray:
+    """For each document."""
+    counts = np.diff(pieces.documents)
     if pieces.added:
-        count += len(pieces.added.numbers)
+        counts += np.diff(pieces.added.documents)
     if _ignores_separators(model):
-        count -= int(_is_separator_run(pieces).sum())
-    return count
+        separators_before = np.append(0, _is_separator_run(pieces).cumsum())
+        counts -= np.diff(separators_before[pieces.documents])
+    return counts
 
 
 def _losses_in(engine: Engine, batch: Batch, pieces: Pieces) -> Losses:

@@ -56,14 +56,18 @@ class Text:
 
     @cached_property
     def words(self) -> int:
-        """What whitespace, or the word separator of another script, divides."""
+        return int(self.document_words.sum())
+
+    @cached_property
+    def document_words(self) -> np.ndarray:
+        """A word is what whitespace, or the word separator of another script, divides."""
         separators = [mark for mark in _WORD_SEPARATORS if mark.encode() in self.batch.data]
-        count = 0
+        counts = []
         for document in map(as_text, self.batch.documents()):
             for mark in separators:
                 document = document.replace(mark, " ")
-            count += len(document.split())
-        return count
+            counts.append(len(document.split()))
+        return np.array(counts)
 
     @cached_property
     def has_spaces(self) -> bool:

@@ -9,6 +9,7 @@ from bpetools.errors import BpeToolsError, SeveralErrors
 from bpetools.metrics.core.bootstrap import Comparison, units_of
 from bpetools.metrics.core.texts import Evaluation, Text
 from bpetools.notices import holding, warn
+from bpetools.screening.development import held_back_units
 from bpetools.screening.parallel import Screening, left_out_message
 from bpetools.study.config.load import Study, screened
 from bpetools.study.config.named_data import read_set
@@ -32,18 +33,27 @@ def split_parallel(
         return None, None
     if settings.development is not None:
         return parallel, _without_scored_lines(parallel, _read_development(study), study)
-    if not needs_development and settings.development_share is None:
+    is_development = held_back_lines(study, needs_development)
+    if not is_development.any():
         return parallel, None
+    development = _without_languages(parallel.select(is_development), study.screening.suspects)
+    return parallel.select(~is_development), development
+
+
+def held_back_lines(study: Study, needs_development: bool) -> np.ndarray:
+    """For each line of the parallel text, whether it is split off for development."""
+    settings, parallel = study.config.evaluate, study.parallel
+    assert parallel is not None
+    is_wanted = needs_development or settings.development_share is not None
+    if settings.development is not None or not is_wanted:
+        return np.zeros(line_count(parallel), bool)
     units = units_of(line_count(parallel), parallel.articles)
     unit_count = int(units.max()) + 1
     if unit_count < 2:
         raise BpeToolsError(f"{study.name}: evaluate.parallel: one line cannot be split in two")
     split_off = round(unit_count * (settings.development_share or DEVELOPMENT_SHARE))
     split_off = min(max(split_off, 1), unit_count - 1)  # each side keeps at least one unit
-    shuffled = np.random.default_rng(settings.seed).permutation(unit_count)
-    is_development = np.isin(units, shuffled[:split_off])
-    development = _without_languages(parallel.select(is_development), study.screening.suspects)
-    return parallel.select(~is_development), development
+    return np.isin(units, held_back_units(unit_count, split_off, settings.seed))
 
 
 def line_count(parallel: ParallelSet) -> int:
