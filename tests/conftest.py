@@ -54,6 +54,7 @@ def cli(capfd, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     # Which test is the first to compile a kernel depends on their order, so none is told of it.
     monkeypatch.setattr("bpetools.cli.terminal.Bars.compiling", lambda self: None)
+    monkeypatch.setattr("bpetools.cli.terminal.Bars.announce_stage", lambda self, label: None)
 
     def run(*arguments):
         capfd.readouterr()

@@ -13,6 +13,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
 from bpetools import progress
@@ -24,11 +25,15 @@ from bpetools.interrupt import INTERRUPTED, end_on_interrupt
 from bpetools.plugins.origins import load_file
 from bpetools.version import __version__
 
-COMMANDS = (
-    "run", "init", "compare", "report", "diff", "advise", "search", "sample", "train", "extend",
-    "prune", "bound", "count", "encode", "decode", "convert", "inspect", "infer-mix", "trace",
-    "data", "cache",
-)  # fmt: skip
+COMMANDS_BY_JOB = {
+    "compare tokenizers, or run a study": ("compare", "init", "run", "search"),
+    "read a study's results": ("report", "diff", "advise"),
+    "make or change a tokenizer": ("train", "extend", "prune", "convert"),
+    "look inside a tokenizer": ("inspect", "bound", "infer-mix", "trace"),
+    "prepare text and token IDs": ("encode", "decode", "count", "sample"),
+    "manage downloads and the cache": ("data", "cache"),
+}
+COMMANDS = tuple(name for names in COMMANDS_BY_JOB.values() for name in names)
 
 USER_ERROR = 2  # the exit status for bad input
 
@@ -52,27 +57,50 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for file in plugin_args.plugin:
         load_file(file)
 
+    # Only the chosen command is imported. If there is none, the help needs all of them.
+    chosen = remaining[0] if remaining else None
     parser = _Parser(
         prog="bpetools",
-        description="Byte-pair encoding for research. Start with: bpetools run starter",
+        usage="bpetools COMMAND ...",
+        description=None if chosen in COMMANDS else _overview(),
+        epilog="For the flags of one command: bpetools COMMAND --help",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         parents=[plugin_parser],
     )
     parser.add_argument("--version", action="version", version=f"bpetools {__version__}")
-    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
-
-    # Only the chosen command is imported. If there is none, the help needs all of them.
-    chosen = remaining[0] if remaining else None
-    names = [chosen] if chosen in COMMANDS else COMMANDS
-    for name in names:
-        module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
-        summary = (module.__doc__ or "").partition("\n")[0]
-        subparser = subparsers.add_parser(
-            name, help=summary, description=summary, allow_abbrev=False, parents=[plugin_parser]
-        )
+    subparsers = parser.add_subparsers(
+        prog="bpetools", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
+    for name in COMMANDS:
+        subparser = subparsers.add_parser(name, allow_abbrev=False, parents=[plugin_parser])
         if name == chosen:
+            module = _command_module(name)
+            subparser.description = _summary(name)
             module.add_arguments(subparser)
-        subparser.set_defaults(command=module.run)
+            subparser.set_defaults(command=module.run)
+    if chosen is None:
+        parser.exit(USER_ERROR, parser.format_help())
     return parser.parse_args(remaining)
+
+
+def _command_module(name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+
+
+def _summary(name: str) -> str:
+    return (_command_module(name).__doc__ or "").partition("\n")[0]
+
+
+def _overview() -> str:
+    """The top of the help: where to start, and the commands by job."""
+    lines = [
+        "Byte-pair encoding for research. Start with one of these:",
+        "  bpetools compare MODEL... --texts FILE...",
+        "  bpetools run starter",
+    ]
+    for job, names in COMMANDS_BY_JOB.items():
+        lines += ["", f"{job}:", *(f"  {name:<10} {_summary(name)}" for name in names)]
+    return "\n".join(lines)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""Work out what each vocabulary size of a study would cost a given model."""
+"""Work out what each vocabulary size would cost a given model."""
 
 import argparse
 import json

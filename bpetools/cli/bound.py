@@ -1,4 +1,4 @@
-"""Prove the fewest tokens that any vocabulary of one size can give, and show each model's gap."""
+"""Prove the fewest tokens that any vocabulary of a size can give."""
 
 import argparse
 import contextlib

@@ -1,4 +1,4 @@
-"""Score finished tokenizers with the same metrics as a study."""
+"""Rank finished tokenizers on your text or on parallel text."""
 
 import argparse
 
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
         report=not args.no_report,
         force=args.force,
         **flags.given_flags(args, "out", "parallel", "reference", "metrics", "threads"),
-        **flags.given_flags(args, "languages", "unicode_form", "trust", "morphology"),
+        **flags.given_flags(args, "languages", "unicode_form", "trust", "morphology", "baseline"),
         **flags.reading_settings(args),
     )
     summarize(results)

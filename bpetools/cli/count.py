@@ -1,4 +1,4 @@
-"""Count the words in files, and save the counts to train on later."""
+"""Count the words in files, and save the counts to train on."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""Show how two of a study's tokenizers or recipes differ, with paired intervals."""
+"""Show how two tokenizers of a study differ, with intervals."""
 
 import argparse
 import json

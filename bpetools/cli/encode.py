@@ -1,4 +1,4 @@
-"""Encode text to token IDs, or count its tokens, characters and bytes."""
+"""Encode text to token IDs, or count its tokens."""
 
 import argparse
 import os

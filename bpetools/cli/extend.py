@@ -1,4 +1,4 @@
-"""Add tokens to a tokenizer by continuing its training on new text."""
+"""Add tokens to a tokenizer by training it on new text."""
 
 import argparse
 

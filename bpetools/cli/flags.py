@@ -307,6 +307,7 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 def add_results(parser: argparse.ArgumentParser, default: str) -> None:
     add(parser, "--out DIR", f"the folder to write the results to (default: {default})")
+    add(parser, "--baseline NAME", "the tokenizer to take percentages against (default: the best)")
     switch(parser, "--no-report", "do not write report.html")
     add_force(parser)
     add_threads(parser)

@@ -1,4 +1,4 @@
-"""Infer, from its merges, the mix of text that a BPE tokenizer was trained on."""
+"""Infer the mix of text that a BPE tokenizer was trained on."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Write an example config for a study, with comments, for you to edit."""
+"""Write an example config for a study, for you to edit."""
 
 import argparse
 import os

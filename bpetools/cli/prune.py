@@ -1,4 +1,4 @@
-"""Shrink a tokenizer by removing the tokens that your text needs least."""
+"""Remove the tokens that your text needs least."""
 
 import argparse
 

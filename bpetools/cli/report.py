@@ -1,4 +1,4 @@
-"""Build a report from saved results: of one study, or of several on the text that they share."""
+"""Build a report from the results of one study or several."""
 
 import argparse
 import os
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
     )
-    add(parser, "--baseline NAME", 'the tokenizer that the table "relative" compares with')
+    add(parser, "--baseline NAME", "the tokenizer that percentages and ratios are taken against")
     add(parser, "--out DIR", "where to write (default: beside the results of one study)")
     add_force(parser)
     add_threads(parser)

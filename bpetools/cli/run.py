@@ -24,6 +24,6 @@ def run(args: argparse.Namespace) -> None:
     if args.dry_run:
         print_plan(load_study(args.config, flags.overrides(args)), args.out)
         return
-    settings = flags.run_options(args) | flags.given_flags(args, "out", "force")
+    settings = flags.run_options(args) | flags.given_flags(args, "out", "baseline", "force")
     settings |= {"overrides": flags.overrides(args), "report": not args.no_report}
     summarize(bpetools.run(args.config, **settings))

@@ -1,4 +1,4 @@
-"""Write the text of a study's mix as JSON Lines, for other tools to train on."""
+"""Write the text of a study's mix, for other tools to train on."""
 
 import argparse
 

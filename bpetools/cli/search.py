@@ -1,4 +1,4 @@
-"""Search for the mix that treats a study's languages most evenly, and write a config for it."""
+"""Search for the mix that treats a study's languages most evenly."""
 
 import argparse
 

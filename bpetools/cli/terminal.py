@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import sys
+import textwrap
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Control characters, the line and paragraph separators, and the controls of text direction.
 _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PIPED_WIDTH = 200  # columns, when the output does not go to a terminal
+_WIDEST_PROSE = 100  # columns
 
 printed_warnings: set[str] = set()  # the warnings that this command has printed
 
@@ -45,6 +47,10 @@ def display_path(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)
 
 
+def _has_width() -> bool:
+    return sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdigit()
+
+
 def console() -> "Console":
     """A rich console for standard output, which does not interpret markup in the text."""
     from rich.console import Console
@@ -53,7 +59,7 @@ def console() -> "Console":
         def on_broken_pipe(self) -> None:
             raise BrokenPipeError  # rich would exit the process; `main` handles this instead
 
-    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    width = None if _has_width() else _PIPED_WIDTH
     return PipeAwareConsole(markup=False, emoji=False, highlight=False, width=width)
 
 
@@ -75,6 +81,24 @@ def show(text: str = "", style: str | None = None) -> None:
     if text.endswith("\n"):
         line += "\n"
     console().print(line, style=style, soft_wrap=True)
+
+
+def show_prose(text: str, style: str | None = None, bullet: str = "") -> None:
+    """Print sentences, wrapped between words. In a file or a pipe they stay on one line."""
+    lines = [bullet + escape_controls(text.removesuffix("\n"))]
+    if _has_width():
+        width = min(console().width, _WIDEST_PROSE)
+        lines = textwrap.wrap(
+            lines[0],
+            width,
+            subsequent_indent=" " * len(bullet),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    for line in lines:
+        show(line, style)
+    if text.endswith("\n"):
+        show()
 
 
 def show_table(title: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -112,12 +136,17 @@ def format_si(number: float, unit: str = "") -> str:
 
 
 class Bars(Watcher):
-    """Draws a progress bar for each running task on standard error, if that is a terminal."""
+    """Draws a progress bar for each running task on standard error.
+
+    If that is not a terminal, it prints a line when each stage starts.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.display: Progress | None = None
         self.announced_compiling = False
+        self.running_tasks = 0  # counted only where no bars are drawn
+        self.announced_stages: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -131,7 +160,7 @@ class Bars(Watcher):
         if not self.announced_compiling:
             self.announced_compiling = True
             show_on_stderr(
-                "Compiling kernels. This takes some seconds, and later runs do not repeat it."
+                "Compiling kernels that are not in the cache yet. This takes some seconds."
             )
 
     def note(self, message: str) -> None:
@@ -140,7 +169,8 @@ class Bars(Watcher):
     @contextlib.contextmanager
     def task(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         if not sys.stderr.isatty():
-            yield lambda steps: None
+            with self._stage(label):
+                yield lambda steps: None
             return
         with self.lock:
             if self.display is None:
@@ -156,6 +186,23 @@ class Bars(Watcher):
                 if not display.tasks:
                     display.stop()
                     self.display = None
+
+    @contextlib.contextmanager
+    def _stage(self, label: str) -> Iterator[None]:
+        """A stage is a task that is no part of another."""
+        with self.lock:
+            if not self.running_tasks and label not in self.announced_stages:
+                self.announced_stages.add(label)
+                self.announce_stage(label)
+            self.running_tasks += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.running_tasks -= 1
+
+    def announce_stage(self, label: str) -> None:
+        show_on_stderr(f"{label}...")
 
 
 def _new_display() -> "Progress":

@@ -1,4 +1,4 @@
-"""Show training one round at a time: the pair counts, the winner, and the words afterwards."""
+"""Show training one round at a time."""
 
 import argparse
 import json

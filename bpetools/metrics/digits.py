@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from bpetools.metrics.core.columns import INTEGER, REAL, Column, Digest, OverSeeds, Row, Table
+from bpetools.metrics.core.columns import INTEGER, REAL, Column, OverSeeds, Row, Table
 from bpetools.metrics.core.metric import metric_for
 from bpetools.metrics.core.subject import Subject
 from bpetools.metrics.digit_probe import CONTEXT, LENGTH, TOKEN_COLUMNS, probe
@@ -53,12 +53,6 @@ TABLE = Table(
         "single_token_share", "boundary_f1",
     ),
     marks_lossy=True,
-    digest=Digest(
-        "tokens per number, by its digits",
-        ("tokens_per_number",),
-        across="length",
-        where={"context": ["bare"], "length": [2, 3, 4, 6, 9]},
-    ),
 )  # fmt: skip
 
 

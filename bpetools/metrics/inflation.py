@@ -68,6 +68,7 @@ PREMIUM = Measure(
     overall=False,
     listed=Listed.DIFFERENCES | Listed.SEEDS,
 )
+LANGUAGE_TOKENS = tokens_measure(Over.LANGUAGES, Listed.SUMMARY | Listed.DIFFERENCES)
 TABLE = Table(
     "inflation",
     (
@@ -83,7 +84,7 @@ TABLE = Table(
         BYTES,
         Column("pieces", INTEGER),
         PREMIUM,
-        tokens_measure(Over.LANGUAGES, Listed.SUMMARY | Listed.DIFFERENCES),
+        LANGUAGE_TOKENS,
         Column(
             "byte_ratio", REAL, "Byte ratio", "The language's bytes over the reference's.", ".2f"
         ),

@@ -17,7 +17,6 @@ from bpetools.metrics.core.columns import (
     STRING,
     TEXT,
     Column,
-    Digest,
     Listed,
     Measure,
     Over,
@@ -108,9 +107,6 @@ TABLE = Table(
     position=10,
     exported=(
         "tokenizer", "text", "kind", "bytes", "tokens", "bytes_per_token", "fertility", "lossy",
-    ),
-    digest=Digest(
-        "bytes per token on {text}, by vocabulary size", ("bytes_per_token",), across="vocab_size"
     ),
 )  # fmt: skip
 

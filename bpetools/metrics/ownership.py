@@ -10,7 +10,6 @@ from bpetools.metrics.core.columns import (
     REAL,
     SOURCE,
     Column,
-    Digest,
     OverSeeds,
     Row,
     Table,
@@ -58,9 +57,6 @@ TABLE = Table(
     exported=(
         "tokenizer", "source", "owned_tokens", "owned_share", "rare_owned_tokens", "shared_tokens",
         "unused_tokens",
-    ),
-    digest=Digest(
-        "the merged tokens that a source has to itself", ("owned_tokens",), across="source"
     ),
 )  # fmt: skip
 

@@ -7,7 +7,6 @@ from bpetools.metrics.core.columns import (
     REAL,
     SOURCE,
     Column,
-    Digest,
     OverSeeds,
     Row,
     Table,
@@ -32,9 +31,6 @@ TABLE = Table(
     title="Parity training",
     position=30,
     exported=("tokenizer", "source", "language", "merges", "share"),
-    digest=Digest(
-        "the merges that each language, or other source, chose", ("merges",), across="source"
-    ),
 )
 
 

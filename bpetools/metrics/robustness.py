@@ -18,7 +18,6 @@ from bpetools.metrics.core.columns import (
     STRING,
     TEXT,
     Column,
-    Digest,
     Listed,
     Measure,
     Over,
@@ -82,7 +81,6 @@ TABLE = Table(
     "alters no line has no figures. Splitting at every byte looks robust, so read this beside the "
     "tokens themselves.",
     exported=("tokenizer", "text", "change", "changed_lines", "ratio", "kept", "lossy"),
-    digest=Digest("tokens after a change over those before, on {text}", ("ratio",), "change"),
 )
 
 

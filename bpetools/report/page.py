@@ -9,7 +9,8 @@ from typing import Any
 import tomli_w
 
 from bpetools.metrics.core.columns import Row, Table
-from bpetools.report.findings import findings
+from bpetools.report.findings import caveats, findings, method_notes
+from bpetools.report.findings.page_data import table_data
 from bpetools.report.payload import MOST_ROWS, section_id
 from bpetools.report.templates import render
 from bpetools.report.view import View
@@ -18,7 +19,7 @@ from bpetools.study.results.results import StoredResults
 _SCRIPTS = (  # they are joined in this order
     "common", "reading", "state", "study", "terms", "tables", "charts", "bootstrap", "samples",
     "numbers", "views/best", "views/pair", "views/languages", "views/size", "views/declared",
-    "views/vocabulary", "views/digits", "views/see", "views/paper", "report",
+    "views/vocabulary", "views/digits", "views/see", "views/paper", "views/findings", "report",
 )  # fmt: skip
 _URL = re.compile(r"(\w+://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*)?")
 
@@ -32,14 +33,18 @@ def report_page(
     """`data` is the payload, and `images` are each figure's pages as SVG with its caption."""
     studies = list(map(_method, view.contents.studies))
     pages = {name: [svg.decode() for svg in svgs] for name, (svgs, _) in images.items()}
+    all_findings = findings(view)
+    finding_tables = [table_data(finding.table) for finding in all_findings]
     return render(
         "report.html",
         _SCRIPTS,
-        data | {"figures": pages},
+        data | {"figures": pages, "findingTables": finding_tables},
         view=view,
         title=" + ".join(dict.fromkeys(study["title"] for study in studies)),
         studies=studies,
-        findings=findings(view),
+        findings=all_findings,
+        caveats=caveats(view),
+        method_notes=method_notes(view),
         warnings=_without_private_details(
             view.table("warnings").select(["kind", "message"]).to_pylist()
         ),

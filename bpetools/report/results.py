@@ -1,8 +1,10 @@
 """The results as users hold them: a study's tables, which a notebook displays as its findings."""
 
 from bpetools.files import PathLike
+from bpetools.report.contents import contents_of
+from bpetools.report.notebook import notebook_html
+from bpetools.report.view import View
 from bpetools.study.results.results import StoredResults
-from bpetools.tokenizer.display import facts_html
 
 
 class Results(StoredResults):
@@ -17,9 +19,12 @@ class Results(StoredResults):
         super().__init__(folder)
         self.baseline = baseline
 
+    def view(self) -> View:
+        """The tables as the findings read them."""
+        return View(contents_of(self), baseline=self.baseline)
+
     def __repr__(self) -> str:
         return f"<Results: {len(self.table('tokenizers'))} tokenizers in {self.folder}>"
 
     def _repr_html_(self) -> str:
-        names = self.table("tokenizers")["tokenizer"].to_pylist()
-        return facts_html(self.manifest["title"], {"Tokenizers": ", ".join(names)})
+        return notebook_html(self.view())

@@ -1,4 +1,4 @@
-"""Filling in the templates of `pages/`, each of which makes one self-contained file."""
+"""Filling in the templates of `pages/`, which need no other file once they are filled."""
 
 import base64
 import gzip
@@ -27,8 +27,8 @@ def _printable_lines(value: Any) -> Any:
     return value
 
 
-def render(template: str, scripts: Sequence[str], data: Any, **values: Any) -> str:
-    """A page with its style and scripts inline, and `data` as gzipped JSON for the scripts."""
+def render_fragment(template: str, **values: Any) -> str:
+    """A template, filled in with values that stay text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGES),
         autoescape=True,
@@ -37,11 +37,17 @@ def render(template: str, scripts: Sequence[str], data: Any, **values: Any) -> s
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    return environment.get_template(template).render(**values)
+
+
+def render(template: str, scripts: Sequence[str], data: Any, **values: Any) -> str:
+    """A page with its style and scripts inline, and `data` as gzipped JSON for the scripts."""
     script = "\n".join((_PAGES / f"{name}.js").read_text("utf-8") for name in scripts)
     packed = gzip.compress(
         json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 5, mtime=0
     )
-    return environment.get_template(template).render(
+    return render_fragment(
+        template,
         style=Markup((_PAGES / "style.css").read_text("utf-8")),
         script=Markup(script),
         script_hash=Markup(to_base64(hashlib.sha256(script.encode()).digest())),

@@ -215,6 +215,29 @@ class View:
         )
         return str((self._baseline or default)["tokenizer"])
 
+    @property
+    def chosen_baseline(self) -> str | None:
+        return None if self._baseline is None else str(self._baseline["tokenizer"])
+
+    @property
+    def always_shown(self) -> list[str]:
+        """The tokenizers that a table keeps when it is shortened."""
+        return [
+            name
+            for name, row in self.tokenizers.items()
+            if row["baseline"] or name == self.chosen_baseline
+        ]
+
+    @cached_property
+    def leader(self) -> str:
+        """The one that the findings go on to describe: the fairest, or else the cheapest."""
+        if scopes := self.rankings.scopes:
+            figures = [scopes[0].evenness, scopes[0].cost]
+        else:
+            figures = [figure for figure in self.ranked_figures if figure.measure.statistic]
+        leaders = (self.rankings.leader(figure, self.finalists) for figure in figures)
+        return next(filter(None, leaders), self.focus)
+
     @cached_property
     def focus(self) -> str:
         """The tokenizer that is shown first."""

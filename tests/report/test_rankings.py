@@ -65,7 +65,7 @@ def test_the_starter_has_no_warning_and_its_english_tokenizer_is_not_the_fairest
     results = bpetools.run("starter", report=False)
     assert results.warnings == []
     over_sources, over_all = findings_of(results)["Fairest"]
-    assert over_sources.startswith("Over the 14 languages that are sources, uniform-64000 leads")
+    assert over_sources.startswith("Over the 14 training languages, uniform-64000 leads")
     assert "-64000" not in over_all and "No tokenizer is called fairest" in over_all
     assert set(standings_of(results, "gini").values()) == {"not ranked"}
 

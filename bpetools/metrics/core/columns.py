@@ -3,8 +3,8 @@
 The terminal, the exported tables and the report's page are all built from these declarations.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -45,8 +45,16 @@ class Column:
     def number_format(self) -> str:
         return self.format or (",.0f" if self.type == INTEGER else "")
 
+    @property
+    def short_heading(self) -> str:
+        """Without the set of texts that follows a comma."""
+        return self.heading.partition(",")[0]
+
+    def format_for(self, value: float) -> str:
+        return self.number_format or _format_for(value)
+
     def formatted(self, value: float) -> str:
-        return format(value, self.number_format or _format_for(value))
+        return format(value, self.format_for(value))
 
 
 class Over(Enum):
@@ -142,15 +150,6 @@ class Ratio(NamedTuple):
     denominators: np.ndarray
 
 
-class Digest(NamedTuple):
-    """A small view of a table for the terminal, with a row for each run."""
-
-    title: str  # "{text}" stands for the first text, to which the rows are then limited
-    figures: tuple[str, ...]  # the columns that it prints
-    across: str | None = None  # a column whose values become headings, over the one figure
-    where: Mapping[str, Sequence[Any]] = {}  # the values that its rows must have
-
-
 class OverSeeds(Enum):
     """How the rows of a recipe follow from those of its seeds."""
 
@@ -173,7 +172,6 @@ class Table:
     exported: tuple[str, ...] = ()  # the columns that the section and the exported table have
     marks_lossy: bool = False  # the exported table says which tokenizers lose input of any text
     from_plugin: bool = False
-    digest: Digest | None = field(default=None, repr=False)
 
     @cached_property
     def schema(self) -> pa.Schema:

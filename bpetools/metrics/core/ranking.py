@@ -91,6 +91,8 @@ class Rankings:
         if name not in self._series:  # all at once, while its resampled totals are at hand
             series = [self.estimator.series(name, ranked) for ranked in self.figures]
             self._series[name] = dict(zip(self.figures, series, strict=True))
+        if figure not in self._series[name]:
+            self._series[name][figure] = self.estimator.series(name, figure)
         return self._series[name][figure]
 
     def value(self, name: str, figure: Figure) -> float:

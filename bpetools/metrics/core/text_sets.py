@@ -82,5 +82,5 @@ class TextSets:
         """A set of languages, in words."""
         count = len(self.counted(over))
         if over == Over.SOURCES:
-            return f"the {count} languages that are sources"
+            return f"the {count} training languages"
         return {1: "one language", 2: "both languages"}.get(count, f"all {count} languages")

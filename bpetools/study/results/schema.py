@@ -15,7 +15,6 @@ from bpetools.metrics.core.columns import (
     STRING,
     TEXT,
     Column,
-    Digest,
     OverSeeds,
     Table,
 )
@@ -100,7 +99,6 @@ BUDGETS = Table(
         "tokenizer", "budget", "vocab_size", "tokens", "token_ratio", "shared", "jaccard",
         "weighted_jaccard",
     ),
-    digest=Digest("against the same tokenizer at the largest budget", ("token_ratio", "jaccard")),
 )  # fmt: skip
 OPTIMALITY = Table(
     "optimality",
@@ -129,7 +127,6 @@ OPTIMALITY = Table(
     "other text, and fewer tokens is not a better model. A tokenizer that joins words, such as "
     "SuperBPE, has no bound.",
     exported=("tokenizer", "vocab_size", "training_tokens", "lower_bound", "gap"),
-    digest=Digest("how far each run's training tokens are above it", ("gap",), "vocab_size"),
 )
 WARNINGS = Table(
     "warnings",
