@@ -165,7 +165,7 @@ def _show_frontier(advice: "Advice") -> None:
     rows = advice.frontier.to_pylist()
     if not rows:
         return
-    scope = "the languages that are sources" if rows[0]["over"] == "sources" else "all languages"
+    scope = "the training languages" if rows[0]["over"] == "sources" else "all languages"
     cells = {
         "tokenizer": "{tokenizer}",
         "total tokens>": "{total_tokens:,}",

@@ -1,5 +1,7 @@
 """A study's findings and summary, as a notebook displays them."""
 
+import os
+
 from bpetools.metrics.core.columns import Measure, Row
 from bpetools.report.findings import Cell, FindingTable, Prominence, caveats, findings, method_notes
 from bpetools.report.templates import render_fragment
@@ -21,7 +23,7 @@ def notebook_html(view: View) -> str:
         most_warnings=_MOST_WARNINGS,
         summary=_summary(view),
         always_shown=view.always_shown,
-        folder=str(study.folder),
+        folder=os.path.relpath(study.folder),
         has_report=(study.folder / "report.html").exists(),
     )
 

@@ -15,7 +15,7 @@ from bpetools.report.findings.finding import (
     interval,
     number,
 )
-from bpetools.report.findings.standings import leader_has, standings_table, value_cell
+from bpetools.report.findings.standings import leader_has, pairing_note, standings_table, value_cell
 from bpetools.report.view import View
 
 _MOST_LANGUAGES = 5  # in the table of premiums
@@ -42,6 +42,7 @@ def fairest(view: View) -> Iterator[Finding]:
     notes = [
         f"A premium is a language's tokens over those of {reference} for the same lines. The Gini "
         "is 0 if all languages pay the same.",
+        *pairing_note(table),
         *_ruled_out(view, scope, names),
         *filter(None, map(partial(_without_winner, view), other_scopes)),
     ]
@@ -118,13 +119,12 @@ def _premium_sentence(view: View, scope: Scope, name: str, names: Collection[str
     language_names = view.short_names(view.languages)
     reference = language_names[view.reference]
     worst = {rival: _by_falling_premium(view, rival, scope.languages)[0] for rival in names}
-    among = "of those languages" if len(view.rankings.scopes) > 1 else "language"
+    noun = "training language" if len(view.rankings.scopes) > 1 else "language"
     if worst[name]["premium"] <= 1:
-        sentence = f"Under {name}, no {among.replace('of', 'one of')} needs more tokens than "
-        sentence += reference
+        sentence = f"Under {name}, no {noun} needs more tokens than {reference}"
     else:
         sentence = (
-            f"Under {name}, the most expensive {among} is "
+            f"Under {name}, the most expensive {noun} is "
             f"{language_names[worst[name]['language']]}, at {worst[name]['premium']:.2f} times "
             f"the tokens of {reference}"
         )

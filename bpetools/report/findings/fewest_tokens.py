@@ -94,6 +94,6 @@ def _left_out(view: View, texts: Sequence[CountedText]) -> Iterator[str]:
         left_out.append("the smaller sizes of each run")
     shown = {view.language_of(text.figure.text) for text in texts if text.figure.text}
     if not shown.issuperset(view.languages):
-        left_out.append(f"the tokens of each of the {len(view.languages)} languages")
+        left_out.append("the figures of single languages")
     if left_out:
-        yield f"Not in this table, but in the report: {' and '.join(left_out)}."
+        yield f"This table leaves out {' and '.join(left_out)}."

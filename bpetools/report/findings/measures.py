@@ -6,7 +6,7 @@ from functools import partial
 from bpetools.metrics.core.columns import HIGHER, Over, Table
 from bpetools.metrics.core.estimates import Figure
 from bpetools.report.findings.finding import Finding, Prominence
-from bpetools.report.findings.standings import leader_has, standings_table, value_cell
+from bpetools.report.findings.standings import leader_has, pairing_note, standings_table, value_cell
 from bpetools.report.view import View
 
 
@@ -29,16 +29,17 @@ def _finding(view: View, declared: Table, figures: list[Figure]) -> Iterator[Fin
     where = _texts_label(view, first, texts)
     if len(ranking) > 1:
         extreme = "highest" if measure.better == HIGHER else "lowest"
-        has = f"has the best “{measure.heading}” (the {extreme}):"
+        claim = f"“{measure.heading}” is {extreme} for {ranking[0].tokenizer}, at"
     else:
-        has = f"has a “{measure.heading}” of"
-    sentence = f"On {where}, {ranking[0].tokenizer} {has} {leader_has(ranking, first)}."
+        claim = f"“{measure.heading}” for {ranking[0].tokenizer} is"
+    sentence = f"On {where}, {claim} {leader_has(ranking, first)}."
     beside = {figure.heading: partial(value_cell, view, figure=figure) for figure in others}
     table = standings_table(view, f"{declared.title} on {where}", first, beside)
     # A measure of only some of the user's texts, such as code, is not what the study is about.
     is_aside = measure.over == Over.OTHER_TEXTS and len(texts) < len(view.text_sets.other_texts)
     prominence = Prominence.REPORT if is_aside else Prominence.ASKED
     notes = [f"{measure.heading}: {measure.about}"] if measure.about else []
+    notes += pairing_note(table)
     yield Finding(declared.title, prominence, sentence, table, notes)
 
 

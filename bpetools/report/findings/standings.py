@@ -1,6 +1,6 @@
 """A ranking on one figure, as the start of a sentence and as a table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.ranking import BEHIND, TIED, UNTESTED, Place
@@ -82,3 +82,18 @@ def standings_table(
         [row(name, LOSSY_MARK) for name in lossy],
         paired_columns=[2],
     )
+
+
+def pairing_note(table: FindingTable) -> Iterator[str]:
+    """For a table of standings in which a tokenizer is behind although the intervals overlap."""
+    for _, _, span, standing, *_ in table.rows[1:]:
+        leaders_span = table.rows[0][2]
+        if standing.text == BEHIND and _overlap(span, leaders_span):
+            yield "Gaps are tested in pairs, so one can be significant where intervals overlap."
+            return
+
+
+def _overlap(first: Cell, second: Cell) -> bool:
+    if first.value is None or first.high is None or second.value is None or second.high is None:
+        return False
+    return first.value <= second.high and second.value <= first.high
