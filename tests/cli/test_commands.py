@@ -231,9 +231,8 @@ def test_run_advise_compare_and_search(cli, tmp_path):
     assert all(
         words in output
         for words in (
-            "Sequence length",
-            f"{row['worst_premium']:.2f} ell_Grek",
-            "Digit splitting",
+            "uniform-700 needs the fewest tokens",
+            f"{row['worst_premium_sources']:.2f}",
             "runs/study",
         )
     )

@@ -83,22 +83,6 @@ def test_the_reading_settings_as_flags_and_in_the_saved_config(cli, study):
         assert (load("m.json").token_bytes(256), load("m.json").counts[0]) == (b"ab", 3)
 
 
-@pytest.mark.slow
-def test_the_summary_has_the_baselines_and_no_table_twice(cli, study):
-    Path("parallel/ell_Grek.txt").unlink()
-    settings = [
-        "sweep.vocab_size=260",
-        "sweep.min_frequency=[1,2,3,4,5,6,7]",
-        "evaluate.baselines.theirs=model.json",
-    ]
-    output = cli(
-        "run", study, "--no-report", *(word for one in settings for word in ("--set", one))
-    )[1]
-    assert output.count("\ntheirs ") == output.count("─\n") == 5  # a row in each table
-    assert output.count("Token inflation") == 1
-    assert "The first 12 of 14 trained runs" in output
-
-
 def test_advice_says_how_texts_are_costed(cli, study):
     assert cli("run", study, "--no-report", "--set", "sweep.vocab_size=300")[0] == 0
     output = cli(

@@ -12,6 +12,7 @@ from bpetools.metrics.core.ranking import cheaper_rivals
 from bpetools.metrics.core.text_sets import TextSets
 from bpetools.report import write_report
 from bpetools.report.contents import contents_of
+from bpetools.report.findings import caveats, method_notes
 from bpetools.report.view import View
 from tests.report.browsing import choose, exported, shown
 from tests.report.studies import small_study
@@ -54,19 +55,19 @@ def test_a_tokenizer_that_makes_every_language_expensive_is_not_the_fairest():
     first, second = results.table("fairness")["gini"].to_pylist()
     assert first < second
     assert standings_of(results, "gini") == {"useful": "leader", "useless": "too many tokens"}
-    (paragraph,) = findings_of(results)["Fairest"]
-    assert paragraph.startswith("Over both languages, useful has a Gini")
-    assert "useless has a lower Gini" in paragraph and "is not called fairest" in paragraph
+    fairest = findings_of(results)["Fairest"]
+    assert fairest.sentence.startswith("Over both languages, the fairest is useful")
+    assert "useless has a low Gini, but is not called fairest" in fairest.notes[-1]
     assert View(contents_of(results)).focus == "useful"
-    assert "useful: a Gini" in results._repr_html_()
+    assert "the fairest is useful" in results._repr_html_()
 
 
 def test_the_starter_has_no_warning_and_its_english_tokenizer_is_not_the_fairest():
     results = bpetools.run("starter", report=False)
     assert results.warnings == []
-    over_sources, over_all = findings_of(results)["Fairest"]
-    assert over_sources.startswith("Over the 14 training languages, uniform-64000 leads")
-    assert "-64000" not in over_all and "No tokenizer is called fairest" in over_all
+    fairest = findings_of(results)["Fairest"]
+    assert fairest.sentence.startswith("Over the 14 training languages, the fairest is uniform-64")
+    assert "No tokenizer is called fairest over all 24" in fairest.notes[-1]
     assert set(standings_of(results, "gini").values()) == {"not ranked"}
 
 
@@ -82,7 +83,7 @@ def test_lossy_is_judged_on_the_text_that_is_ranked(cli, visit, no_figures):
         assert standings_of(results, measure) == {"theirs": "leader", "ours": "behind"}
     assert "theirs" in standings_of(results, "gini")
     assert standings_of(results, "tokens:code") == {"ours": "leader"}
-    assert "theirs (lossy on code)" in findings_of(results)["Lossy"][0]
+    assert "theirs (on code)" in caveats(results.view())[0]
     model = {"width": 8, "parameters": 99}
     assert "theirs" in bpetools.advise(results, **model).frontier["tokenizer"].to_pylist()
     for text, lossy in (("eng_Latn", False), ("code", True)):
@@ -113,9 +114,8 @@ def test_the_page_and_a_combined_report_leave_suspect_text_out(visit, no_figures
         choose(page, "pair", run="large", versus="small")
         tables.append(shown(page, "pair"))
     assert len(tables[0]) == 3 and tables[0] == tables[1] == tables[2]
-    findings = findings_of(results)
-    assert "as suspect text: ell_Grek" in findings["The text"][0]
-    assert "Greek" not in findings["Premiums"][0]
+    assert "as suspect text: ell_Grek" in method_notes(results.view())[0]
+    assert "Greek" not in str(findings_of(results)["Premiums"])
 
 
 def test_advice_on_a_language_is_what_the_study_shows(wide, visit):
@@ -157,6 +157,6 @@ def test_tokens_of_different_training_samples_are_not_compared(visit, no_figures
 
     sweep = {"vocab_size": 300, "pretokenizer": ["gpt2", "whitespace"]}
     results = bpetools.run({"sources": sources, "sweep": sweep}, "same")
-    assert "(training text)" in findings_of(results)["Fewest tokens"][0]
+    assert "(training text)" in findings_of(results)["Fewest tokens"].sentence
     page = visit(results.folder / "report.html")
     assert (len(shown(page, "ranking")), len(shown(page, "changes"))) == (2, 3)

@@ -130,9 +130,9 @@ def test_a_plug_ins_measure_has_intervals_a_ranking_and_a_finding(
     assert other["gap"][0] == ("+" if best_of is min else "-")
 
     heading = name.replace("_", " ").capitalize()
-    finding = seeded_page.inner_text(f"#findings dt:text('{heading}') + dd")
-    better = "lower" if best_of is min else "higher"
-    assert finding.startswith(f"Over all the texts together ({better} is better), {best} ")
+    finding = seeded_page.inner_text(f"[data-topic='{heading}'] .sentence")
+    extreme = "lowest" if best_of is min else "highest"
+    assert finding.startswith(f"On 6 texts together, “{heading}” is {extreme} for {best}, at ")
     assert f"{summary[best][name]:.3f}" in finding
 
 

@@ -4,12 +4,10 @@ import pytest
 
 import bpetools
 from bpetools import BpeToolsError, Corpus, lower_bound, train
-from bpetools.report.contents import contents_of
-from bpetools.report.findings import findings
-from bpetools.report.view import View
 from bpetools.training.convex.solver import Solver
 from tests.report.browsing import assert_table, stored
 from tests.report.conftest import tab, visit  # noqa: F401 (fixtures)
+from tests.report.test_findings import findings_of
 from tests.samples import write_study
 from tests.study.test_running import SOURCES
 
@@ -79,12 +77,13 @@ def test_a_size_does_not_depend_on_the_others_and_the_default_is_no_bound(study)
 
 def test_the_report_states_each_gap_and_draws_the_bound(study, visit):  # noqa: F811
     _, results, _ = study
-    paragraphs = dict(findings(View(contents_of(results))))["Lower bound"]
+    finding = findings_of(results)["Lower bound"]
+    gaps = {name.text: gap.text for name, *_, gap in finding.table.rows}
     for row in stored(results, "optimality", vocab_size=700):
         if row["gap"] is not None:
-            assert f"{row['gap']:.2%}" in paragraphs[0]
-            assert f"{row['lower_bound']:,.0f} tokens" in paragraphs[0]
-    assert "this text and this pre-tokenizer" in paragraphs[-1]
+            assert gaps[row["tokenizer"]] == f"{row['gap']:.2%}"
+            assert f"{row['lower_bound']:,.0f} tokens" in finding.sentence
+    assert "this text and this pre-tokenizer" in finding.notes[0]
     assert (results.folder / "figures/optimality.pdf").exists()
     assert (results.folder / "tables/optimality.tex").exists()
     page = visit(results.folder / "report.html", "#at=optimality")

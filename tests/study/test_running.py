@@ -107,7 +107,7 @@ def test_tables_are_tidy_and_versioned(study):
     assert manifest["inputs"][0]["sha256"].keys() == {str(config.parent / "text/eng_Latn.txt")}
     assert {"numba", "bpetools"} <= manifest["versions"].keys()
     assert results.warnings == []
-    assert "uniform-700: a Gini of" in results._repr_html_()
+    assert "the fairest is uniform-700" in results._repr_html_()
 
 
 def test_the_saved_config_gives_the_same_tables_on_other_threads(study, tmp_path):

@@ -10,12 +10,10 @@ import bpetools
 from bpetools import BpeToolsError, metrics
 from bpetools.metrics.core.ranking import Rankings
 from bpetools.report import write_report
-from bpetools.report.contents import contents_of
-from bpetools.report.findings import findings
-from bpetools.report.view import View
 from bpetools.tokenizer.tokenizer import Tokenizer
 from tests.report.browsing import assert_table, exported, stored
 from tests.report.conftest import tab, visit  # noqa: F401 (fixtures)
+from tests.report.test_findings import findings_of
 from tests.samples import SCRIPTS, sentences, tables_of, write_study
 
 pytestmark = pytest.mark.slow
@@ -36,10 +34,6 @@ def run(config, name="out", report=False, overrides=KEYS, **options):
     return bpetools.run(
         config, config.parent / name, overrides=overrides, report=report, work=work, **options
     )
-
-
-def findings_of(results):
-    return dict(findings(View(contents_of(results))))
 
 
 def contains(rows, expected):
@@ -153,9 +147,10 @@ def test_each_new_figure_has_differences_and_a_ranking(study, cli):
 def test_the_report(study, visit):  # noqa: F811
     _, results = study
     topics = findings_of(results)
-    assert "the ranking by Gini holds" in topics["Other parallel text"][0]
-    assert "“upper” costs" in topics["Robustness"][0] and "For example" in topics["Robustness"][0]
-    assert "six-digit sums" in topics["Digits"][0]
+    assert "the ranking by Gini holds" in topics["Other parallel text: other"].sentence
+    assert "costs most is “upper”" in topics["Robustness"].sentence
+    assert "For example" in topics["Robustness"].notes[0]
+    assert "Six-digit sums that line up" in topics["Digits"].table.headings
     assert len(exported(results.folder, "fairness")) == 4
     assert len(exported(results.folder, "fairness_by_set")) == 8
     page = visit(results.folder / "report.html")
@@ -184,9 +179,9 @@ def test_a_ranking_that_is_reversed_is_reported(config):
     write_set(config.parent / "other", OTHER | {"eng_Latn": wordy})
     seeds = {"sweep.budget": "40kB", "sweep.seed": [0, 1, 2]}
     results = run(config, overrides=KEYS | seeds, report=True)
-    evenness = findings_of(results)["Other parallel text"][0]
-    assert "the ranking by Gini does not hold" in evenness
-    assert "uniform-700 is ahead of mostly_english-700 there" in evenness
+    finding = findings_of(results)["Other parallel text: other"]
+    assert "the ranking by Gini does not hold" in finding.sentence
+    assert "uniform-700 is ahead of mostly_english-700 there" in finding.notes[1]
     (row,) = (
         row for row in results.summary("other").to_pylist() if row["tokenizer"] == "uniform-700"
     )
@@ -262,7 +257,7 @@ def test_compare_takes_both_as_flags(study, cli):
     model = results.folder / "tokenizers/uniform-700.json"
     sets = "--parallel", config.parent / "parallel", "--other-parallel", config.parent / "other"
     status, output, _ = cli("compare", model, *sets, "--robustness", "--no-report")
-    assert status == 0 and "Token inflation on other," in output and "typos" in output
+    assert status == 0 and "On other, over all 4 languages" in output and "typos" in output
     compared = bpetools.Results("runs/compare")
     assert len(stored(compared, "robustness")) == 4 * 6
     assert not len(compared.table("text_digits"))

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import tomli_w
 
+from bpetools import progress
 from bpetools.command import current_command
 from bpetools.files import PathLike
 from bpetools.metrics.core.columns import Row
@@ -60,7 +61,8 @@ def run_study(
     loaded: Mapping[str, AnyTokenizer] | None = None,
 ) -> StoredResults:
     """Run a study into a folder, and report on it while the folder is still held."""
-    prepared = prepare(study, loaded)
+    with progress.task("Checking the study", None):
+        prepared = prepare(study, loaded)
     folder = default_folder(study) if out is None else local_path(out)
     config = tomli_w.dumps(study.resolved()).encode()
     _allow_own_config(study, folder / CONFIG, config)
