@@ -3,7 +3,14 @@
 import os
 
 from bpetools.metrics.core.columns import Measure, Row
-from bpetools.report.findings import Cell, FindingTable, Prominence, caveats, findings, method_notes
+from bpetools.report.findings import (
+    FindingTable,
+    Prominence,
+    TableCell,
+    caveats,
+    findings,
+    method_notes,
+)
 from bpetools.report.templates import render_fragment
 from bpetools.report.view import View
 
@@ -38,8 +45,8 @@ def _summary(view: View) -> FindingTable:
     ]
     rows, apart = [], []
     for row in summary.to_pylist():
-        name = Cell(row["tokenizer"], mark="lossy" if row["lossy"] else "")
-        size = Cell(f"{row['vocab_size']:,}", row["vocab_size"])
+        name = TableCell(row["tokenizer"], mark="lossy" if row["lossy"] else "")
+        size = TableCell(f"{row['vocab_size']:,}", row["vocab_size"])
         cells = [name, size, *(_mean_and_spread(row, measure) for measure in measures)]
         if row["lossy"]:
             apart.append(cells)
@@ -49,11 +56,11 @@ def _summary(view: View) -> FindingTable:
     return FindingTable("Summary", headings, rows, apart)
 
 
-def _mean_and_spread(row: Row, measure: Measure) -> Cell:
+def _mean_and_spread(row: Row, measure: Measure) -> TableCell:
     mean, spread = row[measure.name], row[f"{measure.name}_sd"]
     if mean is None:
-        return Cell()
+        return TableCell()
     text = measure.formatted(mean)
     if spread is not None:
         text += f" ± {measure.formatted_difference(spread).removeprefix('+')}"
-    return Cell(text, mean)
+    return TableCell(text, mean)

@@ -75,7 +75,7 @@ def test_the_fairest_has_its_interval_and_none_is_named_over_untrained_languages
 def test_with_one_training_language_that_is_the_one_to_rank_on(tmp_path):
     config = small_study(tmp_path)
     config["sources"] = {"rus_Cyrl": config["sources"]["rus_Cyrl"]}
-    del config["mixes"], config["evaluate"]["baselines"]
+    del config["mixes"], config["sweep"]["seed"], config["evaluate"]["baselines"]
     topics = findings_of(bpetools.run(config, tmp_path / "out", report=False))
     assert topics["Fewest tokens"].sentence.startswith("On Russian, natural-600 needs the fewest")
     assert topics["Fairest"].sentence.startswith("No tokenizer is called fairest")

@@ -7,7 +7,7 @@ from bpetools.report.findings.caveats import caveats, method_notes
 from bpetools.report.findings.digits import digits
 from bpetools.report.findings.fairness import fairest, premiums
 from bpetools.report.findings.fewest_tokens import fewest_tokens
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell
 from bpetools.report.findings.lower_bound import lower_bound
 from bpetools.report.findings.measures import declared_measures
 from bpetools.report.findings.other_sets import other_sets
@@ -18,7 +18,15 @@ from bpetools.report.findings.text_by_text import text_by_text
 from bpetools.report.findings.vocabulary_size import vocabulary_size
 from bpetools.report.view import View
 
-__all__ = ["Cell", "Finding", "FindingTable", "Prominence", "caveats", "findings", "method_notes"]
+__all__ = [
+    "Finding",
+    "FindingTable",
+    "Prominence",
+    "TableCell",
+    "caveats",
+    "findings",
+    "method_notes",
+]
 
 _TOPICS = (
     fewest_tokens, text_by_text, fairest, premiums, other_sets, declared_measures, robustness,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, number
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
 from bpetools.report.findings.standings import value_cell
 from bpetools.report.view import View
 
@@ -27,10 +27,15 @@ def digits(view: View) -> Iterator[Finding]:
     for name in names:
         whole = figure_of("digits", name, "single_token_share", context="bare", length=3)
         aligned = figure_of("arithmetic", name, "aligned", length=_LONG_NUMBER, lossy=False)
-        row = [Cell(name), number(means[name], ".2f"), number(whole, ".0%"), number(aligned, ".0%")]
+        row = [
+            TableCell(name),
+            number(means[name], ".2f"),
+            number(whole, ".0%"),
+            number(aligned, ".0%"),
+        ]
         for figure in in_texts:
             is_lossy = view.estimator.is_lossy(name, figure)
-            row.append(Cell() if is_lossy else value_cell(view, name, figure))
+            row.append(TableCell() if is_lossy else value_cell(view, name, figure))
         rows.append(row)
     headings = ["Tokenizer", "Tokens for six digits", "Three digits as one token"]
     headings.append("Six-digit sums that line up")

@@ -8,10 +8,10 @@ from bpetools.metrics.core.columns import Row
 from bpetools.metrics.core.ranking import COSTLY, Scope
 from bpetools.metrics.inflation import NO_CAUSE, NOTABLE
 from bpetools.report.findings.finding import (
-    Cell,
     Finding,
     FindingTable,
     Prominence,
+    TableCell,
     interval,
     number,
 )
@@ -30,11 +30,13 @@ def fairest(view: View) -> Iterator[Finding]:
         return
     language_names = view.short_names(view.languages)
 
-    def worst_premium(name: str) -> Cell:
+    def worst_premium(name: str) -> TableCell:
         return number(_by_falling_premium(view, name, scope.languages)[0]["premium"], ".2f")
 
-    def worst_language(name: str) -> Cell:
-        return Cell(language_names[_by_falling_premium(view, name, scope.languages)[0]["language"]])
+    def worst_language(name: str) -> TableCell:
+        return TableCell(
+            language_names[_by_falling_premium(view, name, scope.languages)[0]["language"]]
+        )
 
     beside = {"Worst premium": worst_premium, "Paid by": worst_language}
     table = standings_table(view, f"Fairness over {scope.label}", scope.evenness, beside)
@@ -100,11 +102,11 @@ def premiums(view: View) -> Iterator[Finding]:
     rows = _by_falling_premium(view, name, scope.languages)
     cells = [
         [
-            Cell(language_names[row["language"]]),
+            TableCell(language_names[row["language"]]),
             number(row["premium"], ".2f"),
             interval(row["premium_low"], row["premium_high"], ".2f"),
             number(row["training_share"], ".1%"),
-            Cell(row["cause"]),
+            TableCell(row["cause"]),
         ]
         for row in rows[:_MOST_LANGUAGES]
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bpetools.metrics.core.ranking import UNTESTED
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, number
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
 from bpetools.report.findings.standings import lead_clause
 from bpetools.report.findings.token_gaps import (
     MARKS,
@@ -52,7 +52,7 @@ def _table(view: View, texts: Sequence[CountedText]) -> FindingTable:
     """For each text, a column of tokens and one of gaps."""
     names = contenders(view)
     headings, gap_columns = ["Tokenizer"], []
-    rows = {name: [Cell(name)] for name in [*names, view.chosen_baseline] if name}
+    rows = {name: [TableCell(name)] for name in [*names, view.chosen_baseline] if name}
     for text in texts:
         headings.append(text.heading)
         for name, row in rows.items():

@@ -10,7 +10,7 @@ from bpetools.errors import first_few
 _MOST_ROWS = 20  # where a table cannot scroll
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str = ""
     value: float | None = None  # the number before it was rounded, or an interval's low end
     high: float | None = None  # an interval's high end
@@ -22,8 +22,8 @@ class FindingTable(NamedTuple):
 
     title: str
     headings: list[str]
-    rows: list[list[Cell]]
-    apart: Sequence[list[Cell]] = ()  # the rows of lossy tokenizers, which are not ranked
+    rows: list[list[TableCell]]
+    apart: Sequence[list[TableCell]] = ()  # the rows of lossy tokenizers, which are not ranked
     paired_columns: Collection[int] = ()  # each must stay beside the column before it
     note: str = ""  # on the rows that were left out
 
@@ -57,14 +57,16 @@ class Finding(NamedTuple):
     notes: Sequence[str] = ()  # how to read the table, and what it does not show
 
 
-def number(value: float | None, number_format: str, mark: str = "") -> Cell:
-    return Cell() if value is None else Cell(format(value, number_format), value, mark=mark)
+def number(value: float | None, number_format: str, mark: str = "") -> TableCell:
+    return (
+        TableCell() if value is None else TableCell(format(value, number_format), value, mark=mark)
+    )
 
 
-def interval(low: float | None, high: float | None, number_format: str) -> Cell:
+def interval(low: float | None, high: float | None, number_format: str) -> TableCell:
     if low is None or high is None:
-        return Cell()
-    return Cell(f"{low:{number_format}} to {high:{number_format}}", low, high)
+        return TableCell()
+    return TableCell(f"{low:{number_format}} to {high:{number_format}}", low, high)
 
 
 def percent(share: float, sign: str = "") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bpetools.report.bounds import shared_bounds
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, number
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
 from bpetools.report.view import View
 
 
@@ -25,7 +25,7 @@ def lower_bound(view: View) -> Iterator[Finding]:
     )
     cells = [
         [
-            Cell(row["tokenizer"]),
+            TableCell(row["tokenizer"]),
             number(row["training_tokens"], ",.0f"),
             number(row["lower_bound"], ",.0f"),
             number(row["gap"], ".2%"),

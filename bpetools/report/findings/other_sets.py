@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.ranking import BEHIND, Rankings, Scope
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, number
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
 from bpetools.report.set_tables import MAIN_SET
 from bpetools.report.view import View
 
@@ -64,13 +64,15 @@ def _finding(view: View, set_name: str, other: Rankings) -> Iterator[Finding]:
     if len(names) > _MOST_COMPARED:
         notes.append(f"Only the best {_MOST_COMPARED} on {MAIN_SET} are tested.")
     headings = ["Tokenizer", "Gini", "Tokens", "Gini, main set", "Tokens, main set"]
-    rows = [[Cell(name), *_cells(other, theirs, name), *_cells(main, ours, name)] for name in names]
+    rows = [
+        [TableCell(name), *_cells(other, theirs, name), *_cells(main, ours, name)] for name in names
+    ]
     table = FindingTable(f"On {set_name}, over {theirs.label}", headings, rows)
     sentence = f"On {set_name}, {outcome}."
     yield Finding(f"Other parallel text: {set_name}", Prominence.ASKED, sentence, table, notes)
 
 
-def _cells(rankings: Rankings, scope: Scope, name: str) -> list[Cell]:
+def _cells(rankings: Rankings, scope: Scope, name: str) -> list[TableCell]:
     gini, tokens = rankings.value(name, scope.evenness), rankings.value(name, scope.cost)
     return [number(gini, ".3f"), number(tokens, ",.0f")]
 

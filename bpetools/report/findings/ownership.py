@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, number
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
 from bpetools.report.view import View
 
 
@@ -20,7 +20,7 @@ def ownership(view: View) -> Iterator[Finding]:
     )
     cells = [
         [
-            Cell(names[row["source"]]),
+            TableCell(names[row["source"]]),
             number(row["owned_tokens"], ","),
             number(row["owned_tokens"] / merged, ".1%"),
         ]

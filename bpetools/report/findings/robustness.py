@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bpetools.metrics.core.columns import Row
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell
 from bpetools.report.findings.standings import value_cell
 from bpetools.report.view import View
 from bpetools.tokenizer.display import printable
@@ -38,7 +38,7 @@ def _table(view: View) -> FindingTable:
     ]
     rows, apart = [], []
     for name in view.finalists:
-        row = [Cell(name)]
+        row = [TableCell(name)]
         for figure in figures:
             mark = "lossy" if view.estimator.is_lossy(name, figure) else ""
             row.append(value_cell(view, name, figure)._replace(mark=mark))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.ranking import BEHIND, TIED, UNTESTED, Place
-from bpetools.report.findings.finding import Cell, FindingTable, interval, listed, number
+from bpetools.report.findings.finding import FindingTable, TableCell, interval, listed, number
 from bpetools.report.view import View
 
 LOSSY_MARK = "lossy"
@@ -54,24 +54,24 @@ def leader_has(ranking: Sequence[Place], figure: Figure) -> str:
     return told_apart(leader.value, nearest.value, figure) + lead_clause(ranking, describe_next)
 
 
-def value_cell(view: View, name: str, figure: Figure) -> Cell:
+def value_cell(view: View, name: str, figure: Figure) -> TableCell:
     value = view.estimator.estimate(name, figure).value
-    return Cell() if value is None else Cell(figure.measure.formatted(value), value)
+    return TableCell() if value is None else TableCell(figure.measure.formatted(value), value)
 
 
 def standings_table(
-    view: View, title: str, figure: Figure, beside: Mapping[str, Callable[[str], Cell]]
+    view: View, title: str, figure: Figure, beside: Mapping[str, Callable[[str], TableCell]]
 ) -> FindingTable:
     """Each run's largest tokenizer with its value, interval and standing.
 
     `beside` has further columns: for each heading, the function that gives a tokenizer's cell.
     """
 
-    def row(name: str, standing: str) -> list[Cell]:
+    def row(name: str, standing: str) -> list[TableCell]:
         value, low, high = view.estimator.estimate(name, figure)
         number_format = figure.measure.format_for(value or 0)
-        cells = [Cell(name), number(value, number_format), interval(low, high, number_format)]
-        return [*cells, Cell(standing), *(cell_of(name) for cell_of in beside.values())]
+        cells = [TableCell(name), number(value, number_format), interval(low, high, number_format)]
+        return [*cells, TableCell(standing), *(cell_of(name) for cell_of in beside.values())]
 
     ranking = view.rankings.ranking(figure, view.finalists)
     lossy = [name for name in view.finalists if view.estimator.is_lossy(name, figure)]
@@ -93,7 +93,7 @@ def pairing_note(table: FindingTable) -> Iterator[str]:
             return
 
 
-def _overlap(first: Cell, second: Cell) -> bool:
+def _overlap(first: TableCell, second: TableCell) -> bool:
     if first.value is None or first.high is None or second.value is None or second.high is None:
         return False
     return first.value <= second.high and second.value <= first.high

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from bpetools.report.findings.finding import (
-    Cell,
     Finding,
     FindingTable,
     Prominence,
+    TableCell,
     number,
     percent,
 )
@@ -32,9 +32,9 @@ def text_budget(view: View) -> Iterator[Finding]:
     )
     cells = [
         [
-            Cell(row["tokenizer"]),
+            TableCell(row["tokenizer"]),
             number(row["budget"], ","),
-            Cell(percent(row["token_ratio"] - 1, "+"), row["token_ratio"] - 1),
+            TableCell(percent(row["token_ratio"] - 1, "+"), row["token_ratio"] - 1),
             number(row["jaccard"], ".3f"),
         ]
         for row in sorted(rows, key=lambda row: row["token_ratio"])

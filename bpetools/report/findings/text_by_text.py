@@ -4,7 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from bpetools.metrics.core.ranking import LEADER, TIED
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, listed, number
+from bpetools.report.findings.finding import (
+    Finding,
+    FindingTable,
+    Prominence,
+    TableCell,
+    listed,
+    number,
+)
 from bpetools.report.findings.token_gaps import (
     CountedText,
     contenders,
@@ -31,8 +38,8 @@ def text_by_text(view: View) -> Iterator[Finding]:
         return
     rows = [
         [
-            Cell(text.label),
-            Cell(best),
+            TableCell(text.label),
+            TableCell(best),
             number(view.rankings.value(best, text.figure), ",.0f"),
             gap_cell(view, text.figure, leader, best),
         ]

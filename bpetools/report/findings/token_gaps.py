@@ -6,7 +6,7 @@ from bpetools.metrics.core.columns import Over
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.ranking import TIED, UNTESTED, Place
 from bpetools.metrics.inflation import LANGUAGE_TOKENS
-from bpetools.report.findings.finding import Cell, percent
+from bpetools.report.findings.finding import TableCell, percent
 from bpetools.report.findings.standings import LOSSY_MARK
 from bpetools.report.view import View
 
@@ -78,14 +78,16 @@ def more_or_fewer(place: Place) -> str:
     return f"{percent(abs(extra_share(place)))} {'more' if place.gap > 0 else 'fewer'}"
 
 
-def gap_cell(view: View, figure: Figure, name: str, other: str | None, role: str = "best") -> Cell:
+def gap_cell(
+    view: View, figure: Figure, name: str, other: str | None, role: str = "best"
+) -> TableCell:
     """A tokenizer's tokens against another's. The other's own cell has its `role`."""
     if view.estimator.is_lossy(name, figure):
-        return Cell(LOSSY_MARK)
+        return TableCell(LOSSY_MARK)
     if other is None or not view.rankings.rankable(figure, [name]):
-        return Cell()
+        return TableCell()
     if name == other:
-        return Cell(role, 0.0)
+        return TableCell(role, 0.0)
     place = view.rankings.against(figure, name, other)
     share = extra_share(place)
-    return Cell(percent(share, "+"), share, mark=MARKS.get(place.standing, ""))
+    return TableCell(percent(share, "+"), share, mark=MARKS.get(place.standing, ""))

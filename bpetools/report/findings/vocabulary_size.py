@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bpetools.report.findings.finding import Cell, Finding, FindingTable, Prominence, number
+from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
 from bpetools.report.findings.token_gaps import CountedText, counted_texts
 from bpetools.report.view import MODEL, View
 
@@ -28,7 +28,7 @@ def _growth(view: View, run: str, text: CountedText) -> Finding:
         change = None if previous is None else count / previous - 1
         millions = MODEL.embedding_parameters(size) / 1e6
         cells = [number(size, ","), number(count, ",.0f"), number(change, "+.1%")]
-        rows.append([*cells, Cell(f"{millions:,.1f}M", millions * 1e6)])
+        rows.append([*cells, TableCell(f"{millions:,.1f}M", millions * 1e6)])
         previous = count
     headings = ["Size", "Tokens", "Change", "Embedding parameters"]
     table = FindingTable(f"{run} on {text.label}", headings, rows)
