@@ -16,6 +16,7 @@ from .pretokenize.functions import register_pretokenizer as register_pretokenize
 from .report.results import Results as Results
 from .study.inputs.count_files import count as count
 from .study.run.sample_mix import sample as sample
+from .text.storage.frames import documents as documents
 from .tokenizer.foreign import ForeignTokenizer as ForeignTokenizer
 from .tokenizer.load import convert as convert
 from .tokenizer.load import load as load

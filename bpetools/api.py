@@ -11,10 +11,13 @@ from bpetools.files import PathLike
 from bpetools.report.figure_pool import FigurePool
 from bpetools.report.report_files import StudyReporter
 from bpetools.report.results import Results
+from bpetools.study.config.in_memory import is_columns_by_language
 from bpetools.study.config.load import load_study
 from bpetools.study.config.tokenizers import name_paths
 from bpetools.study.execution.runner import RunOptions
 from bpetools.study.run.pipeline import run_study
+from bpetools.text import resolve
+from bpetools.text.storage.memory import is_column, is_data
 from bpetools.threads import thread_count
 from bpetools.tokenizer.protocol import AnyTokenizer
 
@@ -34,6 +37,9 @@ def run(
     work: PathLike | None = None,
 ) -> Results:
     """Run a study: a TOML file, `"starter"`, or a mapping of the same shape.
+
+    A mapping, or `overrides`, may have data in memory in place of the path of any text: a data
+    frame, a column, or `bpetools.documents(...)`.
 
     out: the folder of results; by default `runs/` and the config's name.
     overrides: values by dotted key, as in `{"sweep.vocab_size": 8000}`.
@@ -59,10 +65,10 @@ def compare(
     tokenizers: Mapping[str, PathLike | AnyTokenizer] | Iterable[PathLike],
     out: PathLike = "runs/compare",
     *,
-    parallel: PathLike | Mapping[str, Any] | None = None,
+    parallel: Any = None,
     reference: str | None = None,
-    articles: PathLike | int | Mapping[str, Any] | None = None,
-    texts: Mapping[str, Any] | None = None,
+    articles: Any = None,
+    texts: Any = None,
     metrics: str | list[str] | None = None,
     languages: list[str] | None = None,
     unicode_form: str | None = None,
@@ -84,6 +90,9 @@ def compare(
     takes the settings in docs/input.md. They apply to the parallel text or, if there is none, to
     `texts`. The other parameters are those of `run`.
 
+    Text is given by its path, or as data in memory: a data frame, a column, or
+    `bpetools.documents(...)`. `texts` is one text, a list of paths, or a mapping of named texts.
+
     >>> both = {"whole": tokenizer, "bytes": tokenizer.truncate(256)}
     >>> comparison = compare(both, parallel="lines.csv", report=False)
     >>> comparison.table("fairness")["total_tokens"].to_pylist()
@@ -96,10 +105,11 @@ def compare(
         raise BpeToolsError("give at least one tokenizer to compare")
     loaded = {name: model for name, model in named.items() if isinstance(model, AnyTokenizer)}
     paths = {name: path for name, path in named.items() if name not in loaded}
+    texts = _texts_by_name(texts)
     if reading and parallel is not None:
         parallel = _with_reading(parallel, reading)
     elif reading:
-        texts = {name: _with_reading(text, reading) for name, text in (texts or {}).items()}
+        texts = {name: _with_reading(text, reading) for name, text in texts.items()}
     evaluate = {
         "parallel": parallel,
         "reference": reference,
@@ -120,9 +130,26 @@ def compare(
     return Results(stored.folder, baseline)
 
 
+def _texts_by_name(texts: Any) -> Mapping[str, Any]:
+    """Paths are named for their files, as on the command line. Other text is named `text`."""
+    if texts is None:
+        return {}
+    if isinstance(texts, Mapping):
+        return {"text": texts} if is_data(texts.get("path")) else texts
+    paths = texts if isinstance(texts, list | tuple) else [texts]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        return {"text": texts}
+    if paths:
+        resolve(paths)  # its error says what to do if these strings are not paths
+    return name_paths(paths)
+
+
 def _with_reading(files: Any, reading: Mapping[str, Any]) -> dict[str, Any]:
     """A config's entry for the files. Its own reading settings take priority."""
-    entry = files if isinstance(files, Mapping) else {"path": files}
+    if is_column(files):  # `column` is then meant for the other texts
+        reading = {key: value for key, value in reading.items() if key != "column"}
+    has_settings = isinstance(files, Mapping) and not is_columns_by_language(files)
+    entry = files if has_settings else {"path": files}
     return {**reading, **entry}
 
 

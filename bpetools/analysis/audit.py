@@ -17,7 +17,8 @@ from bpetools.pretokenize.custom_regex import compile_pattern
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.pretokenize.unicode import WHITE_SPACE, category
-from bpetools.text import Batch, ReadOptions, batch_of, batches, read, resolve_corpus
+from bpetools.text import Batch, ReadOptions, batch_of, read, resolve_corpus
+from bpetools.text.readers.in_memory import document_batches
 from bpetools.tokenizer.corpus_counts import real_counts
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import on_our_kernels
@@ -168,7 +169,7 @@ def _named_streams(
     options: ReadOptions,
 ) -> Iterator[tuple[str, Iterator[Batch]]]:
     if texts is not None:
-        yield "text", batches(texts)
+        yield "text", document_batches(texts)
     if files is not None:
         for path in resolve_corpus(files):
             yield path, read(path, options)

@@ -12,6 +12,7 @@ from bpetools.errors import BpeToolsError, first_few
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.text import Batch, ReadOptions, batch_of, shown, utf8
+from bpetools.text.readers.in_memory import document_batches
 
 _WORDS_PER_BATCH = 1 << 15
 
@@ -24,7 +25,7 @@ def file_batches(
 
 
 def text_batches(texts: Iterable[str | bytes], pretokenizer: Pretokenizer) -> Iterator[Batch]:
-    return splittable(pretokenizer, text.batches(texts), "texts")
+    return splittable(pretokenizer, document_batches(texts), "texts")
 
 
 def count_table(counts: Mapping[Any, Any]) -> Iterator[Batch]:

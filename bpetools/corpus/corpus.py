@@ -23,6 +23,7 @@ from bpetools.notices import gathering, holding, warn_skipped
 from bpetools.output import output_file
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, ReadOptions, is_pipe
+from bpetools.text.readers.in_memory import rereadable
 
 _GROUPS_AT_ONCE = 16
 
@@ -110,7 +111,7 @@ class Corpus:
         like: Any = None,
         threads: int | None = None,
     ) -> "Corpus":
-        """Count any iterable of strings or bytes, or an Arrow column. Each item is a document.
+        """Count strings, bytes, a data frame or a column. Each item or row is a document.
 
         >>> corpus = Corpus.from_texts(["a b", "a"])
         >>> corpus.ids.tolist(), corpus.offsets.tolist(), corpus.weights.tolist()
@@ -120,7 +121,8 @@ class Corpus:
         splitting = splitting_of(
             inherited, pretokenizer, digits, normalizer, special_tokens, prefix_space
         )
-        corpus = _count_texts(texts, alphabet_of(like, alphabet, end_of_word), threads, splitting)
+        alphabet_kind = alphabet_of(like, alphabet, end_of_word)
+        corpus = _count_texts(rereadable(texts), alphabet_kind, threads, splitting)
         warn_skipped("texts", corpus.skipped)
         return replace(corpus, like=inherited)
 

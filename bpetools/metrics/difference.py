@@ -1,7 +1,7 @@
 """Whether one tokenizer is really cheaper or fairer than another: paired differences."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from bpetools.metrics.core.text_sets import TextSets
 from bpetools.metrics.core.texts import Text, Texts
 from bpetools.metrics.core.unit_sums import UnitSums
 from bpetools.screening.parallel import NFC
+from bpetools.text.storage.memory import is_data
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 
@@ -43,13 +44,16 @@ def difference(
     >>> row["measure"], row["language"], row["first"], row["second"], row["ratio"]
     ('tokens', 'eng', 3.0, 6.0, 0.5)
     """
-    if not isinstance(texts, Mapping | None) or not (parallel or texts):
+    if is_data(texts):
+        texts = {"text": cast(Texts, texts)}
+    has_parallel = is_data(parallel) or bool(parallel)
+    if not isinstance(texts, Mapping | None) or not (has_parallel or texts):
         raise BpeToolsError('give parallel text, or texts by name, as in texts={"code": documents}')
-    comparison = comparison_of(resamples, seed, parallel or None, reference)
+    comparison = comparison_of(resamples, seed)
     other_texts = {name: Text.of(documents) for name, documents in (texts or {}).items()}
     languages: dict[str, Text] = {}
-    if parallel:
-        lines = ParallelText.of(parallel, comparison, articles, unicode_form, trust)
+    if parallel is not None and has_parallel:
+        lines = ParallelText.of(parallel, reference, articles, unicode_form, trust, comparison)
         lines.warn_of_suspects()
         languages, comparison = lines.texts, lines.comparison
     text_sets = TextSets(comparison, list(languages), list(other_texts))

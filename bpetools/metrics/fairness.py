@@ -191,13 +191,13 @@ def fairness(
     >>> row["worst_language"], row["total_tokens"], round(row["gini"], 3)
     ('deu', 11, 0.227)
     """
-    comparison = comparison_of(resamples, seed, parallel, reference)
+    comparison = comparison_of(resamples, seed)
+    lines = ParallelText.of(parallel, reference, articles, unicode_form, trust, comparison)
     names = [sources] if isinstance(sources, str) else sources
-    for source, language in doubtful_sources(names, parallel).items():
+    for source, language in doubtful_sources(names, lines.texts).items():
         raise BpeToolsError(
             f'sources: is "{source}" in {language}? Name the language, or leave it out'
         )
-    lines = ParallelText.of(parallel, comparison, articles, unicode_form, trust)
     lines.warn_of_suspects()
-    source_languages = match_sources(names, parallel).values()
+    source_languages = match_sources(names, lines.texts).values()
     return fairness_row(costs_of(tokenizer, lines.texts), lines.comparison, source_languages)

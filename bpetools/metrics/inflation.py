@@ -209,9 +209,11 @@ def inflation(
 
     It is above 0, and 1 means that the language costs what the reference does (Petrov et al. 2023).
 
-    parallel: the same lines in each language, by the language's name.
+    parallel: the same lines in each language, by the language's name. Or a data frame with a
+        column for each language. A line that one language lacks is left out of all.
     reference: the language that the others are compared with; by default English.
-    articles: each line's article. Whole articles are then resampled, in place of blocks of lines.
+    articles: each line's article, or the frame's column that has them. Whole articles are then
+        resampled, in place of blocks of lines.
     unicode_form: "keep" scores the lines as they are written, in place of NFC.
     trust: languages that count even if their text seems mislabelled or wrongly encoded.
     resamples, seed: those of the bootstrap.
@@ -220,6 +222,6 @@ def inflation(
     >>> table["tokens"].to_pylist(), round(table["premium"][1].as_py(), 2)
     ([3, 8], 2.67)
     """
-    comparison = comparison_of(resamples, seed, parallel, reference)
-    lines = ParallelText.of(parallel, comparison, articles, unicode_form, trust)
+    comparison = comparison_of(resamples, seed)
+    lines = ParallelText.of(parallel, reference, articles, unicode_form, trust, comparison)
     return pa.Table.from_pylist(_rows(costs_of(tokenizer, lines.texts), lines.comparison))

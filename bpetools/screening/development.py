@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from bpetools import progress, text
+from bpetools import progress
 from bpetools.errors import BpeToolsError
 from bpetools.notices import warn
 from bpetools.screening.parallel import NFC, changes_made, check_trusted, left_out_message, screen
 from bpetools.text.languages import doubtful_sources, find_language, match_sources
+from bpetools.text.parallel.in_memory import given_lines
+from bpetools.text.storage.memory import is_frame
 
 
 class Development(dict[str, list[bytes]]):
@@ -38,6 +40,8 @@ def development_of(
     """Screen a user's development set for these sources, and leave out suspect languages."""
     if isinstance(texts_by_language, Development):
         return texts_by_language
+    if is_frame(texts_by_language):
+        texts_by_language = given_lines(texts_by_language, label="development").lines
     if not isinstance(texts_by_language, Mapping):
         raise BpeToolsError("development must map each language to the same lines")
     languages = list(texts_by_language)
@@ -51,14 +55,10 @@ def development_of(
     english = find_language("eng_Latn", languages)
     # As in a study, use only the sources' languages and the reference.
     wanted = {*source_languages.values(), english} if source_languages else set(languages)
-    lines = {
-        language: text.one_batch(texts).documents()
-        for language, texts in texts_by_language.items()
-        if language in wanted
-    }
-    if len({len(texts) for texts in lines.values()}) > 1 or not all(lines.values()):
-        sizes = ", ".join(f"{language} has {len(texts)}" for language, texts in lines.items())
-        raise BpeToolsError(f"development needs the same lines in every language, but {sizes}")
+    used = {name: texts for name, texts in texts_by_language.items() if name in wanted}
+    lines = given_lines(used, label="development").lines if used else {}
+    if not all(lines.values()):
+        raise BpeToolsError("development needs the same lines in every language, but it has none")
     lines, screening = screen(lines, english, unicode_form, trust)
     for sentence in changes_made(screening.normalized, screening.trimmed):
         progress.note(sentence)

@@ -10,7 +10,8 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.formats.libraries import HuggingFace, SentencePiece, Spans
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, batch_of, check_several, line_feeds, utf8
+from bpetools.text import Batch, batch_of, check_several, line_feeds, one_batch, utf8
+from bpetools.text.storage.memory import is_arrow_column
 from bpetools.tokenizer.display import printable
 from bpetools.tokenizer.encoded import EncodedBatch, Part
 from bpetools.tokenizer.losses import Losses, lost_characters, lost_whitespace
@@ -141,7 +142,8 @@ class ForeignTokenizer(AnyTokenizer):
         return _concatenate(parts)
 
     def _losses(self, texts: Sequence[str | bytes]) -> Losses:
-        return self._losses_of(texts, self.encode_batch(texts))
+        documents = one_batch(texts).documents()
+        return self._losses_of(documents, self.encode_batch(documents))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -234,6 +236,8 @@ def _as_text(text: str | bytes) -> str:
 
 def _groups(texts: Sequence[str | bytes]) -> Iterator[list[str]]:
     check_several(texts)
+    if is_arrow_column(texts):
+        texts = one_batch(texts).documents()
     for start in range(0, len(texts), _TEXTS_PER_CALL):
         yield [*map(_as_text, texts[start : start + _TEXTS_PER_CALL])]
 

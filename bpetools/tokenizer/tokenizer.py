@@ -25,6 +25,7 @@ from bpetools.model.model import Model, check_dropout
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, batch_of, batches, one_batch, parse_json, utf8
+from bpetools.text.readers.strings import check_none_missing
 from bpetools.tokenizer import usage
 from bpetools.tokenizer.decode import Ids, checked_ids, decode_parts
 from bpetools.tokenizer.display import facts_html, model_facts, printable, shown_token, summary
@@ -268,6 +269,7 @@ class Tokenizer(AnyTokenizer):
         >>> batch[1].tolist(), batch.ids.tolist(), batch.lengths.tolist()
         ([112, 256], [257, 112, 256], [1, 2])
         """
+        check_none_missing(texts)
         dropout_settings = self._dropout(dropout, seed)
         expected_tokens = 0
         if isinstance(texts, list | tuple):  # a token for each byte, and three bytes a character

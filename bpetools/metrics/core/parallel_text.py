@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bpetools.errors import BpeToolsError, check_choice, check_integer
 from bpetools.metrics.core.bootstrap import Comparison, units_of
 from bpetools.metrics.core.text_sets import AGGREGATES
@@ -13,6 +11,7 @@ from bpetools.notices import warn
 from bpetools.screening.parallel import check_trusted, left_out_message, screen
 from bpetools.text import batch_of
 from bpetools.text.languages import find_language
+from bpetools.text.parallel.in_memory import given_lines
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 _ENGLISH = ("eng_Latn", "eng", "en", "english", "English")
@@ -33,17 +32,9 @@ def choose_reference(reference: str | None, languages: Collection[str]) -> str:
     return reference
 
 
-def comparison_of(
-    resamples: int,
-    seed: int,
-    languages: Collection[str] | None = None,
-    reference: str | None = None,
-) -> Comparison:
-    resamples = check_integer("resamples", resamples, 1)
-    seed = check_integer("seed", seed, 0)
-    if languages is None:
-        return Comparison("", resamples, seed)
-    return Comparison(choose_reference(reference, languages), resamples, seed)
+def comparison_of(resamples: int, seed: int) -> Comparison:
+    """The settings of the bootstrap, with no reference language."""
+    return Comparison("", check_integer("resamples", resamples, 1), check_integer("seed", seed, 0))
 
 
 def costs_of(tokenizer: AnyTokenizer, texts: Mapping[str, Text]) -> dict[str, LanguageCost]:
@@ -59,24 +50,20 @@ class ParallelText(NamedTuple):
     def of(
         cls,
         parallel: Mapping[str, Texts],
-        comparison: Comparison,
+        reference: str | None,
         articles: Any,
         unicode_form: str,
         trust: Collection[str],
+        comparison: Comparison,
     ) -> "ParallelText":
-        lines = {name: Text.of(texts).batch.documents() for name, texts in parallel.items()}
-        counts = {name: len(texts) for name, texts in lines.items()}
-        if articles is not None:
-            articles = np.asarray(articles)
-            counts["articles"] = len(articles)
-        if len(set(counts.values())) != 1:
-            sizes = ", ".join(f"{name} has {count}" for name, count in counts.items())
-            raise BpeToolsError(
-                f"parallel text needs the same number of lines throughout, but {sizes}"
-            )
+        """`parallel` may also be a data frame. `comparison` gets its reference and suspects."""
+        lines, articles = given_lines(parallel, articles)
+        comparison = comparison._replace(reference=choose_reference(reference, lines))
+        if not all(map(any, lines.values())):
+            raise BpeToolsError("there is no text to measure")
         check_trusted(trust, lines)
         lines, screening = screen(lines, comparison.reference, unicode_form, trust)
-        units = units_of(max(counts.values()), articles)
+        units = units_of(len(lines[comparison.reference]), articles)
         return cls(
             {name: Text(batch_of(texts), units) for name, texts in lines.items()},
             comparison._replace(suspects=list(screening.suspects)),

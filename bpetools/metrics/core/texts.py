@@ -14,9 +14,10 @@ from bpetools.metrics.core.lexemes import Lexemes, lex
 from bpetools.metrics.core.text_sets import TextSets
 from bpetools.pretokenize.scripts import unspaced_share
 from bpetools.pretokenize.unicode import as_text
-from bpetools.text import Batch, line_feeds, one_batch
+from bpetools.text import Batch, line_feeds
 from bpetools.text.batch import count_characters
 from bpetools.text.morphemes import Morphemes
+from bpetools.text.readers.in_memory import all_documents
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 Derived = TypeVar("Derived")
@@ -48,7 +49,7 @@ class Text:
     def of(cls, texts: "Texts") -> "Text":
         if isinstance(texts, Text):
             return texts
-        return cls(one_batch([texts] if isinstance(texts, str | bytes) else texts))
+        return cls(all_documents([texts] if isinstance(texts, str | bytes) else texts))
 
     @property
     def size(self) -> int:
@@ -144,7 +145,7 @@ class Text:
         return digest.hexdigest()
 
 
-Texts = Iterable[str | bytes] | Text
+Texts = Iterable[str | bytes] | Text  # or a data frame, or a column of one
 
 
 class LanguageCost(NamedTuple):

@@ -1,7 +1,6 @@
 """Reads a TOML config, applies overrides, and validates it. Every error is reported at once."""
 
 import contextlib
-import copy
 import dataclasses
 import os
 import re
@@ -19,6 +18,7 @@ from bpetools.files import PathLike
 from bpetools.notices import Notice, gathering
 from bpetools.screening.parallel import NFC, Screening, screen
 from bpetools.study.config import sections
+from bpetools.study.config.in_memory import name_tables
 from bpetools.study.config.named_data import (
     OtherSet,
     load_bases,
@@ -30,6 +30,7 @@ from bpetools.study.config.sweep import sweep_with_options
 from bpetools.study.config.tokenizers import Base, Baseline
 from bpetools.study.config.validation import Context
 from bpetools.text import ParallelSet, is_url, locate
+from bpetools.text.storage.memory import is_data
 from bpetools.tokenizer.tokenizer import Tokenizer
 
 STARTER = "starter"
@@ -100,6 +101,10 @@ def load_study(
         base = origin.rpartition("/")[0] if is_url(origin) else os.path.dirname(origin)
     for key, value in (overrides or {}).items():
         _override(written, key, _as_toml_types(value))
+    try:
+        name_tables(written)
+    except BpeToolsError as error:
+        raise BpeToolsError(f"{name}: {error}") from error
 
     context = Context(base, written)
     problems = []
@@ -156,12 +161,12 @@ def screened(parallel: ParallelSet, config: Config, where: str) -> tuple[Paralle
 
 
 def _as_toml_types(value: Any) -> Any:
-    """A copy that uses only TOML's types. Keys whose value is None are left out."""
+    """A copy with TOML's tables, lists and paths. Keys whose value is None are left out."""
     if isinstance(value, Mapping):
         return {key: _as_toml_types(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list | tuple | range):
         return [_as_toml_types(inner) for inner in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else copy.copy(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _parse_file(path: PathLike) -> dict[str, Any]:
@@ -207,7 +212,7 @@ def _override(written: dict[str, Any], key: str, value: Any) -> None:
     for depth, name in enumerate(table_names):
         # A bare path stands for `{ path = ... }`. In [sweep], only `base` is a path.
         may_be_path = table_names[0] != "sweep" or name == "base"
-        if may_be_path and isinstance(table.get(name), str | list):
+        if may_be_path and (isinstance(table.get(name), str | list) or is_data(table.get(name))):
             table[name] = {"path": table[name]}
         table = table.setdefault(name, {})
         if not isinstance(table, dict):

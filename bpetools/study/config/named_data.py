@@ -40,7 +40,10 @@ def read_set(
 ) -> ParallelSet:
     """Read parallel text, and make its path absolute unless it is the name of a known set."""
     if files.path is None or len(files.path) != 1:
-        raise BpeToolsError("give one path: a folder with a file for each language, or a table")
+        raise BpeToolsError(
+            "give one path: a folder with a file for each language, or a table. From Python, you "
+            "can also pass a data frame with a column for each language"
+        )
     (path,) = files.path
     located = locate(path, base)
     if path == packaged.DJANGO and not os.path.exists(located):

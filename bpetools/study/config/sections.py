@@ -24,6 +24,7 @@ from bpetools.text import locate, packaged
 from bpetools.text.languages import doubtful_sources, language_of
 from bpetools.text.morphemes import morpheme_files
 from bpetools.text.options import ParallelOptions, ReadOptions
+from bpetools.text.storage.memory import MemoryTable
 from bpetools.text.storage.stream import SUFFIXES
 
 MetricName = Annotated[str, checks.checked_by(Metric.named)]
@@ -32,7 +33,7 @@ MetricName = Annotated[str, checks.checked_by(Metric.named)]
 class Files(Section):
     """Paths, and how to read them. A bare path or list stands for `{ path = ... }`."""
 
-    path: Annotated[list[str], BeforeValidator(checks.as_list)] | None = None
+    path: Annotated[list[checks.PathName], BeforeValidator(checks.as_list)] | None = None
     format: str | None = None
     column: Any = None  # `ReadOptions` checks these
     count_column: Any = None
@@ -108,6 +109,8 @@ class ArticleFiles(Files):
 
 
 def _is_path(name: str, base: str) -> bool:
+    if isinstance(name, MemoryTable):
+        return True
     return "/" in name or os.path.exists(locate(name, base)) or name.endswith(tuple(SUFFIXES))
 
 

@@ -9,10 +9,19 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    WrapValidator,
+)
 
 from bpetools import text
 from bpetools.errors import BpeToolsError, check_choice
+from bpetools.text.storage.memory import MemoryTable
 
 
 class Section(BaseModel):
@@ -71,11 +80,17 @@ def as_list(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def _keeping_table(value: Any, parse: Callable[[Any], str]) -> str:
+    """pydantic would turn a `MemoryTable` into a plain string, which has no table."""
+    return value if isinstance(value, MemoryTable) else parse(value)
+
+
 def need_parallel(info: ValidationInfo, what: str) -> None:
     if "parallel" not in context_of(info).section("evaluate"):
         raise BpeToolsError(f"{what} needs parallel text: set evaluate.parallel")
 
 
+PathName = Annotated[str, WrapValidator(_keeping_table)]
 Count = Annotated[int, BeforeValidator(collected(text.parse_count)), Field(lt=1 << 62)]
 Positive = Annotated[Count, Field(gt=0)]
 Size = Annotated[int, BeforeValidator(collected(text.parse_bytes)), Field(gt=0, lt=1 << 62)]

@@ -4,16 +4,20 @@ import functools
 import hashlib
 import io
 import json
+import shutil
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from bpetools import version
 from bpetools.errors import BpeToolsError
 from bpetools.files import seal, unseal
+from bpetools.temporary import temporary_name
 from bpetools.text import creating, opened
+
+COPIES = "evaluations"  # the folder of `WorkCache.copies`
 
 
 @functools.cache
@@ -54,6 +58,8 @@ class WorkCache:
     """
 
     root: str
+    # The subfolder for copies of text that workers need. It is removed when the run ends.
+    copies: str = field(default_factory=lambda: f"{COPIES}/{temporary_name('run')}")
     # Values that stay in memory, because no other process needs them.
     in_memory: dict[str, Any] = field(default_factory=dict, compare=False)
 
@@ -82,6 +88,13 @@ class WorkCache:
                 archive.writestr(member, data)
         with creating(self.path(name)) as file:
             file.write(seal(content.getvalue()))
+
+    def put_copy(self, name: str, stream: BinaryIO) -> str:
+        """Write a plain file among the copies, and return its path."""
+        path = self.path(f"{self.copies}/{name}")
+        with creating(path) as file:
+            shutil.copyfileobj(stream, file)
+        return path
 
     def get_or_compute(self, name: str, compute: Callable[[], Any]) -> Any:
         """A JSON value, computed only if it is not in the cache."""

@@ -3,9 +3,9 @@
 import contextlib
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -16,10 +16,11 @@ from bpetools.files import PathLike, cache_folder
 from bpetools.plugins.components import Component
 from bpetools.plugins.transport import PackedPlugin, install, pack
 from bpetools.pretokenize.functions import SplitFunction
-from bpetools.study.execution.cache import WorkCache, build, check_build
+from bpetools.study.execution.cache import COPIES, WorkCache, build, check_build
 from bpetools.study.execution.cluster import executor_for
 from bpetools.temporary import clear_abandoned, temporary_folder, temporary_name
 from bpetools.text import is_url, locate, parse_bytes, remove
+from bpetools.text.storage.memory import MemoryTable
 from bpetools.threads import spread, thread_count, without_blas_threads
 
 Argument = TypeVar("Argument")
@@ -45,6 +46,8 @@ class Runner:
     context: TaskContext
     executor: Executor | None
     plugins: list[PackedPlugin]  # to send to the executor's workers
+    # The name of each table in memory that was copied for them, by the path of its copy.
+    copied: dict[str, str] = field(default_factory=dict)
 
     def map(
         self,
@@ -59,6 +62,13 @@ class Runner:
             if self.executor is not None:
                 return self._run_on_executor(self.executor, function, arguments, advance)
             return self._run_on_threads(_tasks_with_progress(function, arguments, advance))
+
+    def copy_for_workers(self, table: MemoryTable) -> str:
+        """Write a table to the work folder, where it stays until the run ends. Returns its path."""
+        with table.open() as stream:
+            path = self.context.cache.put_copy(f"{len(self.copied)}.arrow", stream)
+        self.copied[path] = str(table)
+        return path
 
     def map_beside(
         self,
@@ -169,7 +179,7 @@ class RunOptions(NamedTuple):
         clear_abandoned(Path(tempfile.gettempdir()))
         cache = WorkCache(locate(cache_folder() / "work" if self.work is None else self.work))
         if not is_url(cache.root):
-            for folder in ("counts", "pipes"):
+            for folder in ("counts", "pipes", COPIES):
                 clear_abandoned(Path(cache.path(folder)))
 
         marker = f"clients/{temporary_name('client')}"
@@ -188,6 +198,21 @@ class RunOptions(NamedTuple):
                 cache = WorkCache(cache.path(f"counts/{temporary_name('once')}"))
                 stack.callback(remove, cache.root)
                 cache.put(marker, {})
+            if executor is not None:
+                stack.callback(remove, cache.path(cache.copies))
             context = TaskContext(cache, self.threads, memory_limit, build(), marker)
             packed_plugins = list(map(pack, plugins)) if executor else []
-            yield Runner(context, executor, packed_plugins)
+            runner = Runner(context, executor, packed_plugins)
+            with naming_originals(runner.copied):
+                yield runner
+
+
+@contextlib.contextmanager
+def naming_originals(names_by_copy: Mapping[str, str]) -> Iterator[None]:
+    """Make an error name what the user gave, and not our copy of it."""
+    try:
+        yield
+    except BpeToolsError as error:
+        for copy, name in names_by_copy.items():
+            error.args = (str(error).replace(copy, name),)
+        raise

@@ -36,7 +36,7 @@ class CountSummary(NamedTuple):
 
 @one_command()
 def count(
-    paths: PathLike | Iterable[PathLike],
+    paths: PathLike | Iterable[PathLike] | Any,
     out: PathLike,
     *,
     pretokenizer: str | None = None,
@@ -54,6 +54,7 @@ def count(
 ) -> CountSummary:
     """Save the word counts of files, for use as a source or with `Corpus.from_files`.
 
+    `paths` may also be a data frame, or `bpetools.documents(...)`.
     The settings are those of `Corpus.from_files` and of `run`. Words that occur fewer than
     `min_count` times are left out, and the file records how many.
 

@@ -1,4 +1,4 @@
-"""Opening the sources that a config names: files, pipes, and text from installed packages."""
+"""Opening the sources that a config names: files, pipes, data in memory, and packaged text."""
 
 import contextlib
 import hashlib
@@ -9,11 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from bpetools import text
-from bpetools.errors import BpeToolsError
 from bpetools.files import writing
 from bpetools.study.config.sections import Source
 from bpetools.study.execution.cache import WorkCache, key_of
-from bpetools.study.execution.runner import Runner
+from bpetools.study.execution.runner import Runner, naming_originals
 from bpetools.study.inputs.sources import Input, Reader, file_inputs
 from bpetools.temporary import temporary_folder, temporary_path
 from bpetools.text import packaged
@@ -38,30 +37,21 @@ def copies_of_pipes(cache: WorkCache, sources: Iterable[Source]) -> Iterator[dic
             copies[pipe] = str(folder / os.path.basename(pipe))
             with opened(pipe) as stream, writing(copies[pipe]) as copy:
                 shutil.copyfileobj(stream, copy)
-        try:
+        with naming_originals({copy: shown(pipe) for pipe, copy in copies.items()}):
             yield copies
-        except BpeToolsError as error:
-            # The message should name the user's pipe, not our copy of it.
-            for pipe, path in copies.items():
-                error.args = (str(error).replace(path, shown(pipe)),)
-            raise
 
 
 def open_sources(
     runner: Runner, sources: Mapping[str, Source], copies: Mapping[str, str]
 ) -> dict[str, Input]:
     """Fingerprint the sources and make them readable. `copies` comes from `copies_of_pipes`."""
-    files = {
-        name: ([copies.get(file, file) for file in source._files], source.options)
-        for name, source in sources.items()
-    }
-    inputs = file_inputs(runner, files)
-    pipes = {copy: pipe for pipe, copy in copies.items()}
+    files = {name: (source._files, source.options) for name, source in sources.items()}
+    inputs = file_inputs(runner, files, copies)
     for name, source in sources.items():
         reader, credit = _packaged_text(source)
         key = key_of(reader.identity) if reader else inputs[name].key
         inputs[name] = inputs[name]._replace(
-            built_in=reader, credit=source.credit or credit, key=key, pipes=pipes
+            built_in=reader, credit=source.credit or credit, key=key
         )
     return inputs
 

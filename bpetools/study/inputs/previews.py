@@ -8,6 +8,7 @@ from bpetools.corpus import counts_file
 from bpetools.study.config.sections import Config, Source
 from bpetools.text import ParallelSet, batch_of, batches, is_pipe, packaged
 from bpetools.text.readers.read import first_words, preview
+from bpetools.text.storage.memory import MemoryTable
 from bpetools.text.storage.stream import plain_name
 from bpetools.threads import spread
 
@@ -50,7 +51,14 @@ def _preview_source(source: Source, copies: Mapping[str, str]) -> Preview:
     elif source.python:
         documents = packaged.python_documents(source.python)
         readings = [{"first_words": first_words(batches(documents))}]
-    return {"files": source._files, "passed_over": source._skipped_files, "read": readings}
+    files = {"files": source._files, "passed_over": source._skipped_files, "read": readings}
+    return files | _origin(source._files)
+
+
+def _origin(files: list[str]) -> Preview:
+    """The key `from`, if any of the files is data in memory."""
+    origins = dict.fromkeys(file.origin for file in files if isinstance(file, MemoryTable))
+    return {"from": ", ".join(origins)} if origins else {}
 
 
 def _preview_file(path: str, source: Source) -> dict[str, Any]:
@@ -67,4 +75,5 @@ def preview_parallel(parallel: ParallelSet) -> Preview:
     passed_over = settings.pop("passed_over", [])
     language, lines = next(iter(parallel.lines.items()))
     sample = {"language": language, "first_words": first_words([batch_of(lines[:10])])}
-    return {"files": parallel.files, "passed_over": passed_over, "read": [settings | sample]}
+    files = {"files": parallel.files, "passed_over": passed_over, "read": [settings | sample]}
+    return files | _origin(parallel.files[:1])

@@ -16,6 +16,7 @@ from bpetools.study.execution.cache import key_of
 from bpetools.study.execution.runner import Runner, TaskContext
 from bpetools.text import Batch, ReadOptions
 from bpetools.text.readers.recognition import format_of
+from bpetools.text.storage.memory import MemoryTable
 from bpetools.text.storage.paths import is_pipe, shown, stamp_of
 from bpetools.text.storage.stream import Stream
 
@@ -44,7 +45,7 @@ class Input(NamedTuple):
     key: str  # changes whenever the content, or the way in which it is read, changes
     digests: dict[str, str]  # the hash of each file's content
     stamps: dict[str, Any]  # each file's size and times, from before it was hashed
-    pipes: Mapping[str, str] = {}  # maps the copy of a pipe to the pipe
+    pipes: Mapping[str, str] = {}  # from the copy of a pipe or a table in memory to its name
 
     def name_of(self, file: str) -> str:
         """The name of a file in messages."""
@@ -127,9 +128,24 @@ def _examine_file(context: TaskContext, path: str) -> _ExaminedFile:
 
 
 def file_inputs(
-    runner: Runner, files: dict[str, tuple[list[str], ReadOptions]]
+    runner: Runner,
+    files: dict[str, tuple[list[str], ReadOptions]],
+    pipe_copies: Mapping[str, str] | None = None,
 ) -> dict[str, Input]:
-    """Fingerprint sources. `files` gives the paths and the reading options of each, by name."""
+    """Fingerprint sources. `files` gives the paths and the reading options of each, by name.
+
+    A pipe is read from its copy, if it has one. So is a table in memory, if workers read it.
+    """
+    copies = dict(pipe_copies or {})
+    if runner.executor is not None:
+        for paths, _ in files.values():
+            tables = [path for path in paths if isinstance(path, MemoryTable)]
+            copies |= {str(table): runner.copy_for_workers(table) for table in tables}
+    originals = {copy: original for original, copy in copies.items()}
+    files = {
+        name: ([copies.get(path, path) for path in paths], options)
+        for name, (paths, options) in files.items()
+    }
     all_paths = list(dict.fromkeys(path for paths, _ in files.values() for path in paths))
     examined = dict(
         zip(all_paths, runner.map("Checking files", _examine_file, all_paths), strict=True)
@@ -150,9 +166,12 @@ def file_inputs(
             key=key_of(content, asdict(options)),
             digests={path: examined[path].digest for path in paths},
             stamps={path: examined[path].stamp for path in paths},
+            pipes=originals,
         )
     return inputs
 
 
 def _extensions(path: str) -> list[str]:
+    if isinstance(path, MemoryTable):
+        return ["arrow"]  # as for its copy, so that a cluster and a local run share their work
     return os.path.basename(path).split(".")[1:]

@@ -19,19 +19,22 @@ _GROUPS = ("texts", "languages", "development", "as_written")
 
 
 def store_evaluation(runner: Runner, evaluation: Evaluation) -> str:
-    """Put the evaluation where the runner's tasks can read it, named by a hash of its content."""
+    """Put the evaluation where the runner's tasks can read it, named by a hash of its content.
+
+    A copy for workers lasts only as long as the run, so no text is left in the cache.
+    """
     cache = runner.context.cache
     members = _members_of(evaluation, "")
-    name = f"evaluations/{key_of([hashlib.sha256(data).hexdigest() for data in members.values()])}"
+    name = key_of([hashlib.sha256(data).hexdigest() for data in members.values()])
     if runner.executor is None:
         cache.in_memory[name] = evaluation
-    elif cache.get(name) is None:
-        cache.put(name, members)
+    else:
+        cache.put(f"{cache.copies}/{name}", members)
     return name
 
 
 def stored_evaluation(cache: WorkCache, name: str) -> Evaluation:
-    return cache.in_memory.get(name) or _read_evaluation(cache, name)
+    return cache.in_memory.get(name) or _read_evaluation(cache, f"{cache.copies}/{name}")
 
 
 @functools.lru_cache(maxsize=1)

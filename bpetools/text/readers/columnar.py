@@ -17,6 +17,7 @@ from bpetools.text.readers.columns import Layout, choose, folded, listed
 from bpetools.text.readers.encodings import HANDLERS, to_lf, warn_invalid
 from bpetools.text.readers.plain import Place, too_long
 from bpetools.text.readers.records import weight_of
+from bpetools.text.storage.memory import MemoryTable
 from bpetools.text.storage.paths import file_size, is_url, opened
 from bpetools.text.storage.stream import Stream
 
@@ -122,7 +123,7 @@ def open_columnar(stream: Stream, format: str) -> Iterator[ColumnarFile]:
                 file = stack.enter_context(tempfile.TemporaryFile())
                 file.writelines(stream.blocks)
                 file.seek(0)
-            elif is_url(stream.path):
+            elif is_url(stream.path) or isinstance(stream.path, MemoryTable):
                 file = stack.enter_context(opened(stream.path))
             else:
                 file = stack.enter_context(pa.OSFile(stream.path))
@@ -203,6 +204,12 @@ def columnar_batches(
     """The documents of a Parquet or Arrow file. `start` and `stop` select Parquet row groups."""
     with open_columnar(stream, format) as file:
         layout = file.layout()
+        if not file.routes and not stream.options.column:
+            kinds = ", ".join(f'"{field.name}" holds {field.type}' for field in file.schema)
+            raise BpeToolsError(
+                f"{stream.name}: no column holds text ({kinds:.300}): give a table with a column "
+                "of strings"
+            )
         columns = choose(layout, stream)
         route = file.routes.get(columns.text)
         if route is None:
@@ -290,7 +297,7 @@ def _split_into_batches(texts: Any) -> Iterator[tuple[int, Batch]]:
 def array_batches(array: Any) -> Iterator[Batch]:
     """Batches from an Arrow column in memory. Nulls are skipped, and nothing else is changed."""
     if not is_text(array.type):
-        raise BpeToolsError(f"the Arrow column holds {array.type}, not strings")
+        raise BpeToolsError(f"the column holds {array.type}, not strings")
     for chunk in array.chunks if isinstance(array, pa.ChunkedArray) else [array]:
         texts = as_binary(chunk)
         if texts.null_count:

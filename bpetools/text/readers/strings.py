@@ -1,6 +1,5 @@
 """Batches from texts that are already in memory."""
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.text import batch
 from bpetools.text.batch import Batch, batch_of, spans, utf8
+from bpetools.text.storage.memory import is_arrow_column
 
 _MAX_TEXTS_PER_BATCH = 1 << 15
 
@@ -16,8 +16,7 @@ _MAX_TEXTS_PER_BATCH = 1 << 15
 def batches(texts: Iterable[str | bytes]) -> Iterator[Batch]:
     """Batches from strings, bytes or an Arrow column. The text is not changed, except by `utf8`."""
     check_several(texts)
-    arrow = sys.modules.get("pyarrow")
-    if arrow and isinstance(texts, arrow.Array | arrow.ChunkedArray):
+    if is_arrow_column(texts):
         from bpetools.text.readers.columnar import array_batches
 
         return array_batches(texts)
@@ -33,7 +32,17 @@ def one_batch(texts: Iterable[str | bytes] | Batch) -> Batch:
     """All the texts in a single batch."""
     if isinstance(texts, Batch):
         return texts
+    check_none_missing(texts)
     return batch_of([document for piece in batches(texts) for document in piece.documents()])
+
+
+def check_none_missing(texts: Any) -> None:
+    """Refuse nulls where each text gets a result, since skipping one would shift the others."""
+    if is_arrow_column(texts) and texts.null_count:
+        raise BpeToolsError(
+            f"{texts.null_count:,} of the texts are null, but each text needs a result: use "
+            'fill_null("") or drop_null() on the column'
+        )
 
 
 def check_several(texts: object) -> None:

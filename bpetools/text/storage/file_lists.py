@@ -4,18 +4,23 @@ import contextlib
 import glob
 import os
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from bpetools.command import note_inputs
+from bpetools.command import current_command, note_inputs
 from bpetools.errors import BpeToolsError, suggestion
 from bpetools.files import PathLike
+from bpetools.text.storage.memory import MemoryTable, is_arrow_column, is_frame, names_lost_table
 from bpetools.text.storage.paths import STDIN, file_size, is_url, locate, reporting, store_of
 from bpetools.text.storage.stream import SUFFIXES, plain_name
 from bpetools.text.storage.web import is_web
 
+HOW_TO_PASS_TEXT = "To pass strings as text, wrap them: bpetools.documents(strings)"
+
 _GLOB = re.compile(r"[*?[]")
+_LIKE_PATH = re.compile(r"\S*(?:/|\.[A-Za-z])\S*")  # no spaces, and a folder or a suffix
 _STRAY = re.compile(
     r"\..*|~\$.*|.*~|__MACOSX|__pycache__|_SUCCESS|_(?:common_)?metadata|thumbs\.db|desktop\.ini"
     r"|dataset_(?:infos?|dict)\.json|state\.json|cache-[0-9a-f]{16}.*\.arrow"
@@ -47,18 +52,14 @@ def resolve(
 
     Strays are left out (see `is_stray`). Those that are not hidden are added to `passed_over`.
     """
-    files = []
+    files: list[str] = []
     strays: list[str] = []
     for pattern in _patterns(paths):
-        path = locate(pattern, base)
-        with reporting(path):
-            if is_url(path):
-                matches = _remote_files(path, strays)
-            else:
-                matches = _local_files(path, pattern, base, strays)
-        if not matches:
-            raise _not_found_error(path)
-        files += sorted(set(matches))
+        if isinstance(pattern, MemoryTable):
+            files.append(pattern)
+            continue
+        with _explaining_text(pattern):
+            files += _files_at(pattern, base, strays)
     note_inputs("/dev/stdin" if file == STDIN else file for file in files)
     if passed_over is not None:
         passed_over += sorted(path for path in strays if os.path.basename(path)[0] != ".")
@@ -81,7 +82,37 @@ def resolve_corpus(
     return files
 
 
+def _files_at(pattern: PathLike, base: PathLike | None, strays: list[str]) -> list[str]:
+    path = locate(pattern, base)
+    with reporting(path):
+        if is_url(path):
+            matches = _remote_files(path, strays)
+        else:
+            matches = _local_files(path, pattern, base, strays)
+    if not matches:
+        raise _not_found_error(path)
+    return sorted(set(matches))
+
+
+@contextlib.contextmanager
+def _explaining_text(pattern: Any) -> Iterator[None]:
+    """If a string from Python names no file and may be text, say how to pass text."""
+    try:
+        yield
+    except BpeToolsError as error:
+        may_be_text = isinstance(pattern, str) and not _LIKE_PATH.fullmatch(pattern)
+        if not may_be_text or names_lost_table(pattern) or not current_command().from_python:
+            raise
+        cause = textwrap.shorten(str(error), 300, placeholder=" ...")
+        raise BpeToolsError(f"{cause}. Strings are paths here. {HOW_TO_PASS_TEXT}") from error
+
+
 def _patterns(paths: Any) -> list[Any]:
+    # Other columns may hold paths, as any iterable may.
+    if is_frame(paths) or is_arrow_column(paths):
+        from bpetools.text.storage.frames import memory_table
+
+        return [memory_table(paths, "text")]
     is_several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes | Mapping)
     patterns = list(paths) if is_several else [paths]
     if not patterns:

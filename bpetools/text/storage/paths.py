@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from bpetools.errors import BpeToolsError, missing_extra
 from bpetools.files import PathLike, writing
 from bpetools.temporary import temporary_name
+from bpetools.text.storage.memory import MemoryTable, names_lost_table
 from bpetools.text.storage.web import WebFile, is_web
 
 STDIN = "-"
@@ -28,7 +29,7 @@ def is_url(path: str) -> bool:
 
 def shown(path: str) -> str:
     """A path as it is shown in messages."""
-    return "standard input" if path == STDIN else path
+    return "standard input" if path == STDIN else str(path)
 
 
 def locate(path: PathLike, base: PathLike | None = None) -> str:
@@ -36,8 +37,13 @@ def locate(path: PathLike, base: PathLike | None = None) -> str:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fsdecode(path):
         raise BpeToolsError(f"{path!r:.80} is not a path")
     name = os.fsdecode(path)
-    if name == STDIN or is_url(name):
+    if name == STDIN or is_url(name) or isinstance(name, MemoryTable):
         return name
+    if names_lost_table(name):
+        raise BpeToolsError(
+            f"{name} was passed from Python, and is not stored with the config: put the data, or "
+            "the path of a file that has it, in its place"
+        )
     name = os.path.expanduser(name)
     folder = os.fspath(base or "")
     if is_url(folder) and not os.path.isabs(name):
@@ -74,12 +80,15 @@ def reporting(path: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def opened(path: str) -> Iterator[BinaryIO]:
-    """The stored bytes of a file, a URL or standard input."""
+    """The stored bytes of a file, a URL, standard input or a table in memory."""
     with reporting(path):
         if path == STDIN:
             if not hasattr(sys.stdin, "buffer"):
                 raise BpeToolsError("standard input is closed, or has no bytes to read")
             yield sys.stdin.buffer
+        elif isinstance(path, MemoryTable):
+            with path.open() as file:
+                yield file
         elif is_web(path):
             with io.BufferedReader(WebFile(path)) as file:
                 yield file
@@ -129,6 +138,8 @@ def file_size(path: PathLike) -> int | None:
     name = os.fspath(path)
     if name == STDIN:
         return None
+    if isinstance(name, MemoryTable):
+        return int(name.table.nbytes)
     with reporting(name):
         if is_url(name):
             return _remote_info(name).get("size")
@@ -152,14 +163,15 @@ def _remote_info(url: str) -> dict[str, Any]:
 
 
 def stamp_of(path: str) -> str | None:
-    """A value that is cheap to get and changes whenever a file is written to. None for a pipe.
+    """A value that is cheap to get and changes whenever a file is written to.
 
-    A program can restore a file's size and modification time, but not its change time.
+    A program can restore a file's size and modification time, but not its change time. The value
+    is None for a pipe or a table in memory.
     """
     if is_url(path):
         info = _remote_info(path)
         return ascii([info.get(key) for key in ("size", *_CHECKSUM_KEYS, *_TIME_KEYS)])
-    if is_pipe(path):
+    if is_pipe(path) or isinstance(path, MemoryTable):
         return None
     status = os.stat(path)
     return ascii([status.st_size, status.st_mtime_ns, status.st_ctime_ns])

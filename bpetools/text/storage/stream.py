@@ -11,6 +11,7 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.text import batch
 from bpetools.text.options import ReadOptions
+from bpetools.text.storage.memory import MemoryTable
 from bpetools.text.storage.paths import is_url, opened, shown
 
 HEAD_BYTES = 4096  # enough to tell what kind of file this is
@@ -40,6 +41,10 @@ class Stream:
         self.options = options
         self.start = start
         self.suffix = os.path.splitext(plain_name(path))[1].lower()
+        if isinstance(path, MemoryTable):
+            self.suffix = ".arrow"
+            if options.format not in (None, "arrow", "counts"):
+                raise BpeToolsError(f"{path}: data in memory has no file format: leave out format")
         self.chosen: dict[str, Any] = {}  # the settings that the readers used or detected
         self.head, self.blocks = peek(_stored_blocks(path, start, stop))
         if not start and options.format != "text" and self.head.startswith(_LFS_POINTER):
