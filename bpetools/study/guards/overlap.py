@@ -143,6 +143,8 @@ class Surveyor(NamedTuple):
         findings["denormalized"] = denormalized_share(nfc_sample)
         if entry is None:
             entry = {}
+        if not reader.is_part:  # no line crosses its ends, so the cache need not hold their text
+            head = tail = b""
         entry.update(findings=json.dumps(findings).encode(), head=head, tail=tail)
         cache.put(self.entry_name(reader), entry)
 

@@ -31,6 +31,7 @@ class Reader(NamedTuple):
     identity: Any = None  # a JSON value that distinguishes it from the source's other shards
     size: int = 0  # its approximate size in storage, in bytes
     file_index: int | None = None  # in `Input.files`
+    is_part: bool = False  # its file has other shards too
 
 
 class Input(NamedTuple):
@@ -67,7 +68,8 @@ class Input(NamedTuple):
                 read = partial(text.read_shard, shard, self.options)
                 checked_read = partial(_read_and_check, path, self.stamps[path], read)
                 identity = [file_index, shard.start, shard.stop]
-                readers.append(Reader(path, checked_read, identity, size, file_index))
+                is_part = len(shards) > 1
+                readers.append(Reader(path, checked_read, identity, size, file_index, is_part))
         return readers
 
     def documents(self) -> Iterator[Documents]:
