@@ -17,7 +17,7 @@ from bpetools.study.config.tokenizers import name_paths
 from bpetools.study.execution.runner import RunOptions
 from bpetools.study.run.pipeline import run_study
 from bpetools.text import resolve
-from bpetools.text.storage.memory import is_column, is_data
+from bpetools.text.storage.memory import is_column, is_data, is_table_name
 from bpetools.threads import thread_count
 from bpetools.tokenizer.protocol import AnyTokenizer
 
@@ -57,7 +57,7 @@ def run(
     run_options = RunOptions(executor, work, threads, memory_limit)
     with _reporter(report, baseline, force, threads) as reporter:
         stored = run_study(load_study(config, overrides), out, run_options, force, reporter)
-    return Results(stored.folder, baseline)
+    return _results(stored.folder, baseline)
 
 
 @one_command()
@@ -127,7 +127,15 @@ def compare(
     study = load_study({"title": "Comparison", "evaluate": evaluate}, overrides, has_baselines=True)
     with _reporter(report, baseline, force, threads) as reporter:
         stored = run_study(study, out, RunOptions(threads=threads), force, reporter, loaded)
-    return Results(stored.folder, baseline)
+    return _results(stored.folder, baseline)
+
+
+def _results(folder: PathLike, baseline: str | None) -> Results:
+    """Other data in memory makes the same config, so a later call may replace these results."""
+    results = Results(folder, baseline)
+    if any(is_table_name(file) for entry in results.manifest["inputs"] for file in entry["files"]):
+        results.keep_in_memory()
+    return results
 
 
 def _texts_by_name(texts: Any) -> Mapping[str, Any]:

@@ -15,6 +15,7 @@ from bpetools.report.payload import MOST_ROWS, section_id
 from bpetools.report.templates import render
 from bpetools.report.view import View
 from bpetools.study.results.results import StoredResults
+from bpetools.text.storage.memory import is_table_name
 
 _SCRIPTS = (  # they are joined in this order
     "common", "reading", "state", "study", "terms", "tables", "charts", "bootstrap", "samples",
@@ -72,6 +73,7 @@ def _sections(view: View) -> list[tuple[str, Table]]:
 
 def _method(study: StoredResults) -> Row:
     manifest = study.manifest
+    files = [file for entry in manifest["inputs"] for file in entry.get("files", ())]
     return {
         "title": manifest["title"],
         "folder": study.folder.name,
@@ -79,6 +81,7 @@ def _method(study: StoredResults) -> Row:
         "inputs": _inputs(_without_private_details(manifest["inputs"])),
         "config": tomli_w.dumps(_without_private_details(manifest["config"])),
         "plugins": _without_private_details(manifest.get("plugins", [])),
+        "in_memory": list(dict.fromkeys(filter(is_table_name, files))),
         "from_python": manifest.get("given", []),
         "evaluate": manifest["config"].get("evaluate", {}),
         "versions": manifest["versions"],

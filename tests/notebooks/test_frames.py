@@ -301,6 +301,28 @@ def test_the_results_name_the_data_and_do_not_hold_it():
     assert_same_figures(again, results)
 
 
+def test_earlier_results_keep_their_figures_when_other_data_replaces_them():
+    def run(lines):
+        config = study_of(documents(lines), documents(lines), texts={"mine": documents(lines)})
+        return bpetools.run(config, report=False)
+
+    first, second = run(ENGLISH), run(GERMAN)
+    for results, lines in [
+        (first, ENGLISH),
+        (second, GERMAN),
+        (bpetools.Results(first.folder), GERMAN),
+    ]:
+        assert results.table("length")["bytes"].to_pylist() == [len("".join(lines).encode())]
+        assert results.tokenizer("natural-280") == bpetools.train(Corpus.from_texts(lines), 280)
+
+
+def test_the_page_says_that_the_data_is_not_stored(tokenizer):
+    bpetools.compare({"mine": tokenizer}, "out", texts=pd.Series(ENGLISH), threads=1)
+    page = Path("out/report.html").read_text("utf-8")
+    assert "pandas Series in memory" in page
+    assert "are not stored: &lt;evaluate.texts.text in memory&gt;." in page
+
+
 def process_pool():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 

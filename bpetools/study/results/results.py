@@ -89,6 +89,13 @@ class StoredResults:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder).absolute()
         self.manifest = read_manifest(Path(folder))
+        self._kept: dict[str, bytes] = {}  # the files that `keep_in_memory` read
+
+    def keep_in_memory(self) -> None:
+        """Read every file now, so that a later run into the folder does not change this object."""
+        for name in self.manifest["files"]:
+            with reporting(str(self.folder / name)):
+                self._kept[name] = (self.folder / name).read_bytes()
 
     @property
     def names(self) -> list[str]:
@@ -139,7 +146,7 @@ class StoredResults:
             return schema.table_of(name, [])
         path = self.folder / f"{name}.parquet"
         with reporting(str(path)):
-            content = path.read_bytes()
+            content = self._kept.get(path.name) or path.read_bytes()
         try:
             table = schema.from_parquet(content)
             version = int((table.schema.metadata or {}).get(schema.VERSION_KEY, 0))
@@ -161,7 +168,7 @@ class StoredResults:
 
     def _check_unchanged(self, name: str, content: bytes) -> None:
         accepted = None, hashlib.sha256(content).hexdigest()
-        if self.manifest.get("sha256", {}).get(name) not in accepted:
+        if self.manifest.get("sha256", {}).get(name) not in accepted and not self._kept:
             self.manifest = read_manifest(self.folder)  # the study may have been run again
         if self.manifest.get("sha256", {}).get(name) not in accepted:
             raise BpeToolsError(
@@ -178,6 +185,8 @@ class StoredResults:
         table = self.table("tokenizers")
         paths = dict(zip(table["tokenizer"].to_pylist(), table["path"].to_pylist(), strict=True))
         check_choice("tokenizer", name, paths)
+        if paths[name] in self._kept:
+            return Tokenizer.from_json(self._kept[paths[name]])
         return load(self.model_file(name, paths[name]))
 
     def model_file(self, name: str, stored: str) -> Path:

@@ -35,9 +35,13 @@ class MemoryTable(str):
         return io.BufferedReader(_PartReader(_stream_parts(self.table)))
 
 
+def is_table_name(path: str) -> bool:
+    return _NAME.fullmatch(path) is not None
+
+
 def names_lost_table(path: str) -> bool:
     """Whether this is the name of a table in memory without its table, as in a stored config."""
-    return not isinstance(path, MemoryTable) and _NAME.fullmatch(path) is not None
+    return not isinstance(path, MemoryTable) and is_table_name(path)
 
 
 def is_frame(value: object) -> bool:
