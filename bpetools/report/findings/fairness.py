@@ -15,7 +15,12 @@ from bpetools.report.findings.finding import (
     interval,
     number,
 )
-from bpetools.report.findings.standings import leader_has, pairing_note, standings_table, value_cell
+from bpetools.report.findings.standings import (
+    leader_has,
+    standings_notes,
+    standings_table,
+    value_cell,
+)
 from bpetools.report.view import View
 
 _MOST_LANGUAGES = 5  # in the table of premiums
@@ -44,7 +49,7 @@ def fairest(view: View) -> Iterator[Finding]:
     notes = [
         f"A premium is a language's tokens over those of {reference} for the same lines. The Gini "
         "is 0 if all languages pay the same.",
-        *pairing_note(table),
+        *standings_notes(view, scope.evenness),
         *_ruled_out(view, scope, names),
         *filter(None, map(partial(_without_winner, view), other_scopes)),
     ]

@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from bpetools.metrics.core.ranking import UNTESTED
-from bpetools.report.findings.finding import Finding, FindingTable, Prominence, TableCell, number
+from bpetools.report.findings.finding import (
+    Finding,
+    FindingTable,
+    Prominence,
+    TableCell,
+    listed,
+    number,
+)
 from bpetools.report.findings.standings import lead_clause
 from bpetools.report.findings.token_gaps import (
     MARKS,
@@ -92,8 +99,10 @@ def _left_out(view: View, texts: Sequence[CountedText]) -> Iterator[str]:
     left_out = []
     if len(contenders(view)) < len(view.estimator.recipes):
         left_out.append("the smaller sizes of each run")
-    shown = {view.language_of(text.figure.text) for text in texts if text.figure.text}
-    if not shown.issuperset(view.languages):
-        left_out.append("the figures of single languages")
+    shown = {view.language_of(text.figure.text) for text in texts}.intersection(view.languages)
+    if not shown and view.languages:
+        left_out.append("each language's own tokens")
+    elif others := [code for code in view.languages if code not in shown]:
+        left_out.append(listed(list(view.short_names(others).values())))
     if left_out:
-        yield f"This table leaves out {' and '.join(left_out)}."
+        yield f"This table leaves out {', and '.join(left_out)}."

@@ -6,7 +6,12 @@ from functools import partial
 from bpetools.metrics.core.columns import HIGHER, Over, Table
 from bpetools.metrics.core.estimates import Figure
 from bpetools.report.findings.finding import Finding, Prominence
-from bpetools.report.findings.standings import leader_has, pairing_note, standings_table, value_cell
+from bpetools.report.findings.standings import (
+    leader_has,
+    standings_notes,
+    standings_table,
+    value_cell,
+)
 from bpetools.report.view import View
 
 
@@ -39,7 +44,7 @@ def _finding(view: View, declared: Table, figures: list[Figure]) -> Iterator[Fin
     is_aside = measure.over == Over.OTHER_TEXTS and len(texts) < len(view.text_sets.other_texts)
     prominence = Prominence.REPORT if is_aside else Prominence.ASKED
     notes = [f"{measure.heading}: {measure.about}"] if measure.about else []
-    notes += pairing_note(table)
+    notes += standings_notes(view, first)
     yield Finding(declared.title, prominence, sentence, table, notes)
 
 

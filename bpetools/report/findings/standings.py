@@ -84,16 +84,16 @@ def standings_table(
     )
 
 
-def pairing_note(table: FindingTable) -> Iterator[str]:
-    """For a table of standings in which a tokenizer is behind although the intervals overlap."""
-    for _, _, span, standing, *_ in table.rows[1:]:
-        leaders_span = table.rows[0][2]
-        if standing.text == BEHIND and _overlap(span, leaders_span):
-            yield "Gaps are tested in pairs, so one can be significant where intervals overlap."
-            return
+def standings_notes(view: View, figure: Figure) -> Iterator[str]:
+    """How to read a table of standings."""
+    if len(view.finalists) < len(view.estimator.recipes):
+        yield "Each run is at its largest size."
+    ranking = view.rankings.ranking(figure, view.finalists)
+    if any(place.standing == BEHIND and _overlap(place, ranking[0]) for place in ranking):
+        yield "Gaps are tested in pairs, so one can be significant where intervals overlap."
 
 
-def _overlap(first: TableCell, second: TableCell) -> bool:
-    if first.value is None or first.high is None or second.value is None or second.high is None:
-        return False
-    return first.value <= second.high and second.value <= first.high
+def _overlap(first: Place, second: Place) -> bool:
+    lows = [first.value_low or 0, second.value_low or 0]
+    highs = [first.value_high or 0, second.value_high or 0]
+    return max(lows) <= min(highs)

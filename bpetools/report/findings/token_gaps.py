@@ -13,7 +13,7 @@ from bpetools.report.view import View
 MARKS = {TIED: "tied", UNTESTED: "untested"}  # of the gaps that are not known to be significant
 
 _ALL_SIZES_UP_TO = 12  # recipes; a larger study is ranked at each run's largest size
-_FEW_LANGUAGES = 4  # so many get a column each
+_FEW_LANGUAGES = 3  # so many get a column each
 
 
 class CountedText(NamedTuple):
