@@ -7,6 +7,8 @@ from typing import Any
 from bpetools.model.model import Model
 from bpetools.pretokenize.unicode import as_text, category
 
+NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'  # or a notebook would typeset $x$
+
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _INVISIBLE = ("Cc", "Cf", "Zl", "Zp")
 _JOINERS = "\u200c\u200d"
@@ -20,6 +22,11 @@ def _escaped(character: str) -> str:
         return character
     if character in _ESCAPES:
         return _ESCAPES[character]
+    return escape_code(character)
+
+
+def escape_code(character: str) -> str:
+    code = ord(character)
     return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
 
 
@@ -31,12 +38,15 @@ def printable(text: bytes | str) -> str:
 
 def shown_token(model: Model, token: int, text: bytes) -> str:
     """A token's printable text, with WordPiece's `##` or the end-of-word marker if it has one."""
-    shown = printable(text)
+    return printable(with_markers(model, token, text))
+
+
+def with_markers(model: Model, token: int, text: bytes) -> bytes:
     if model.continuing is not None and model.continuing[token]:
-        shown = "##" + shown
+        text = b"##" + text
     if model.alphabet.end_of_word and model.vocabulary.ends_word[token]:
-        shown += model.alphabet.end_of_word
-    return shown
+        text += model.alphabet.end_of_word.encode()
+    return text
 
 
 def summary(model: Model) -> str:
@@ -81,4 +91,4 @@ def facts_html(title: str, facts: dict[str, Any]) -> str:
         f"{html.escape(printable(str(value)))}</td></tr>"
         for name, value in facts.items()
     )
-    return f'<table class="tex2jax_ignore"><caption>{html.escape(title)}</caption>{rows}</table>'
+    return f"<table {NO_MATH}><caption>{html.escape(title)}</caption>{rows}</table>"

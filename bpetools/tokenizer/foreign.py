@@ -67,6 +67,16 @@ class ForeignTokenizer(AnyTokenizer):
             )
         return printable(self._library.names[token])
 
+    def _marked_bytes(self, token: int) -> bytes:
+        name = self._library.names[token]
+        content = self._library.contents[token]
+        if not isinstance(self._library, HuggingFace) or content == name.encode():
+            return content
+        prefix, suffix = self._library.affixes
+        before = prefix if name.startswith(prefix) else ""
+        after = suffix if name.endswith(suffix) else ""
+        return before.encode() + content + after.encode()
+
     def tokens(self) -> list[bytes]:
         """The text that each ID stands for, with a space for `▁` and without `##`."""
         return list(self._library.contents)

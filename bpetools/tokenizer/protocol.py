@@ -9,9 +9,11 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text import Batch
+from bpetools.text import Batch, batch_of, utf8
+from bpetools.tokenizer.display import printable
 from bpetools.tokenizer.encoded import EncodedBatch, Part
 from bpetools.tokenizer.losses import Losses
+from bpetools.tokenizer.token_view import TokenView
 
 
 class Usage(NamedTuple):
@@ -137,6 +139,37 @@ class AnyTokenizer(ABC):
         """
         return self._losses(texts).total
 
+    @abstractmethod
+    def _marked_bytes(self, token: int) -> bytes:
+        """The bytes that a token stands for, with any marker such as `##`."""
+
+    def tokenize(self, text: str | bytes, allow_special: bool = False) -> list[str]:
+        r"""The tokens of a text as strings, one for each ID. No dropout is applied.
+
+        A control character is written as in `\n`, and a byte of a split character as in `\xc3`.
+
+        >>> print(*tokenizer.tokenize("hugé\n"))
+        hug \xc3 \xa9 \n
+        """
+        ids = self._ids_of(checked_text(text), allow_special)
+        return [printable(self._marked_bytes(token)) for token in ids]
+
+    def show(self, text: str | bytes, allow_special: bool = False) -> TokenView:
+        """The text's tokens: in colour in a notebook, and in brackets when printed.
+
+        >>> tokenizer.show("hugé")
+        [hug][é]×2
+        3 tokens
+        """
+        data = checked_text(text)
+        ids = self._ids_of(data, allow_special)
+        spellings = list(map(self._marked_bytes, ids))
+        return TokenView(data, ids, spellings, is_lossy=bool(self.lossy([data])[0]))
+
+    def _ids_of(self, data: bytes, allow_special: bool) -> list[int]:
+        ids: list[int] = self.encode_documents(batch_of([data]), allow_special).ids.tolist()
+        return ids
+
     def vocabulary(self) -> dict[int, bytes]:
         """The text of each ID that has a token, including special tokens. IDs may have gaps.
 
@@ -169,3 +202,11 @@ class AnyTokenizer(ABC):
 
     def to_json(self) -> str | None:
         return None
+
+
+def checked_text(text: str | bytes) -> bytes:
+    """One text as UTF-8."""
+    if not isinstance(text, str | bytes | bytearray):
+        hint = "; encode_batch takes several texts" if isinstance(text, list | tuple) else ""
+        raise BpeToolsError(f"expected str or bytes, not {type(text).__name__}{hint}")
+    return utf8(text)

@@ -24,16 +24,23 @@ from bpetools.model.families import with_segmenter
 from bpetools.model.model import Model, check_dropout
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text import Batch, batch_of, batches, one_batch, parse_json, utf8
+from bpetools.text import Batch, batch_of, batches, one_batch, parse_json
 from bpetools.text.readers.strings import check_none_missing
 from bpetools.tokenizer import usage
 from bpetools.tokenizer.decode import Ids, checked_ids, decode_parts
-from bpetools.tokenizer.display import facts_html, model_facts, printable, shown_token, summary
+from bpetools.tokenizer.display import (
+    facts_html,
+    model_facts,
+    printable,
+    shown_token,
+    summary,
+    with_markers,
+)
 from bpetools.tokenizer.encoded import EncodedBatch, Part
 from bpetools.tokenizer.engine import Dropout, Engine
 from bpetools.tokenizer.losses import Losses
 from bpetools.tokenizer.offsets import byte_offsets, character_offsets, token_ends
-from bpetools.tokenizer.protocol import AnyTokenizer, Usage
+from bpetools.tokenizer.protocol import AnyTokenizer, Usage, checked_text
 
 
 class Tokenizer(AnyTokenizer):
@@ -217,6 +224,9 @@ class Tokenizer(AnyTokenizer):
         """
         return shown_token(self._model, token, self.token_bytes(token))
 
+    def _marked_bytes(self, token: int) -> bytes:
+        return with_markers(self._model, token, self._model.token(token))
+
     def token_texts(self) -> list[str | None]:
         """`token_text` of every ID, or None where it has no token."""
         return [
@@ -230,7 +240,7 @@ class Tokenizer(AnyTokenizer):
         >>> tokenizer.pieces("Hug 2026!")
         [b'Hug', b' ', b'202', b'6', b'!']
         """
-        pieces = self._model.pretokenizer.split(batch_of([_as_bytes(text)]), False)
+        pieces = self._model.pretokenizer.split(batch_of([checked_text(text)]), False)
         data = pieces.text.tobytes()
         return [data[start:end] for start, end in pairwise(pieces.bounds.tolist())]
 
@@ -251,7 +261,7 @@ class Tokenizer(AnyTokenizer):
         [257, 115]
         """
         return self._engine.encode_text(
-            _as_bytes(text), allow_special, self._dropout(dropout, seed)
+            checked_text(text), allow_special, self._dropout(dropout, seed)
         )
 
     def encode_batch(
@@ -289,7 +299,7 @@ class Tokenizer(AnyTokenizer):
         >>> tokenizer.encode_with_offsets("hugé")[1].tolist()
         [[0, 3], [3, 4], [3, 4]]
         """
-        data = _as_bytes(text)
+        data = checked_text(text)
         ids = self.encode(data, allow_special)
         spans = byte_offsets(self._model, data, ids, allow_special)
         if isinstance(text, str):
@@ -487,10 +497,3 @@ def on_our_kernels(tokenizer: AnyTokenizer, purpose: str = "encoding counted wor
             f"{tokenizer!r:.80}"
         )
     return tokenizer
-
-
-def _as_bytes(text: str | bytes) -> bytes:
-    if not isinstance(text, str | bytes | bytearray):
-        hint = "; encode_batch takes several texts" if isinstance(text, list | tuple) else ""
-        raise BpeToolsError(f"expected str or bytes, not {type(text).__name__}{hint}")
-    return utf8(text)
