@@ -58,11 +58,14 @@ def _view(studies: list[StoredResults], show: str | Iterable[str], baseline: str
 def figures(results: Studies, *, show: str | Iterable[str] = ()) -> dict[str, "Figure"]:
     """The report's figures, by the names of their files. A second page is `NAME_2`.
 
+    A notebook displays one of them, or the whole dict, with no magic command.
+
     >>> figures(results)["premiums"].savefig("premiums.png")
     """
     from bpetools.report import plots
+    from bpetools.report.notebook_figures import FiguresByName
 
-    pages: dict[str, Figure] = {}
+    pages = FiguresByName()
     for name, plot in plots.draw(_view(_open_all(results), show, None)):
         pages |= plot.pages_by_name(name)
     return pages

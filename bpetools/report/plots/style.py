@@ -16,6 +16,7 @@ from matplotlib.textpath import text_to_path
 from bpetools.metrics.core.columns import Row
 from bpetools.report import palette
 from bpetools.report.line_breaks import wrap
+from bpetools.report.notebook_figures import ReportFigure
 from bpetools.report.theme import FONT, LEGEND_SIZE, compact
 from bpetools.report.view import View
 from bpetools.tokenizer.display import printable
@@ -74,7 +75,7 @@ def _drawable_form(character: str) -> str:
 def panels(
     rows: int, columns: int, height: float, width: float = WIDTH, **options: Any
 ) -> tuple[Figure, Any]:
-    figure = Figure((width, height), layout="constrained")
+    figure = ReportFigure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
