@@ -1,4 +1,4 @@
-"""The tutorial and the page on plug-ins, done step by step as a reader would."""
+"""The README, the tutorial and the page on plug-ins, done step by step as a reader would."""
 
 import os
 import re
@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import bpetools
+from tests.cli.test_answers import ntrex_lines, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +27,7 @@ def agree(shown, printed):
     return ours == pytest.approx(theirs, rel=TOLERANCE)
 
 
-def follow(page, folder):
+def follow(page, folder, columns=110, only=""):
     """Save each block that starts with a file's name, and run each command. Gives their number."""
     path, commands = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", 0
     for kind, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (DOCS / page).read_text("utf-8")):
@@ -32,13 +35,30 @@ def follow(page, folder):
             (folder / named[1]).write_text(block, "utf-8")
         for step in block.split("$ ")[1:] if kind == "console" else ():
             command, *shown = step.splitlines()
-            settings = {"cwd": folder, "env": os.environ | {"PATH": path}, "encoding": "utf-8"}
+            if only not in command:
+                continue
+            environment = os.environ | {"PATH": path, "COLUMNS": str(columns)}
+            settings = {"cwd": folder, "env": environment, "encoding": "utf-8"}
             done = subprocess.run(command, shell=True, capture_output=True, **settings)
             assert (done.returncode, "warning" in done.stderr) == (0, False), done.stderr
             printed, commands = iter(done.stdout.splitlines()), commands + 1
             for line in (line for line in shown if line != "..."):
                 assert any(agree(line, one) for one in printed), f"{line}\n\n{done.stdout}"
     return commands
+
+
+def test_the_readme_has_the_starters_conclusion(tmp_path):
+    assert follow("../README.md", tmp_path, 80, only="run starter") == 1
+
+
+def test_the_readme_has_the_real_ranking_of_its_file(tmp_path, shared):
+    try:
+        for name in re.findall(r"hf:[\w/-]+", (DOCS / "../README.md").read_text("utf-8")):
+            bpetools.load_any(name)
+    except bpetools.BpeToolsError as error:
+        pytest.skip(f"the hub is out of reach: {error}")
+    write_csv(tmp_path / "news", ntrex_lines(shared, "deu_Latn"))
+    assert follow("../README.md", tmp_path, 80, only="compare") == 1
 
 
 def test_the_tutorial(tmp_path):

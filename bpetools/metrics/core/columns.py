@@ -1,6 +1,6 @@
 """What a table declares: its columns, their headings, and the measures among them.
 
-The terminal, the exported tables and the report's page are all built from these declarations.
+The findings, the exported tables and the report's page are all built from these declarations.
 """
 
 from collections.abc import Callable, Sequence
