@@ -6,6 +6,7 @@ what they share, and `analysis/` the questions that need more than one table.
 
 from bpetools.analysis.audit import audit
 from bpetools.metrics import digit_examples as digit_examples
+from bpetools.metrics import line_tokens as line_tokens
 from bpetools.metrics import parity_merges as parity_merges
 from bpetools.metrics import samples as samples
 from bpetools.metrics import tokenizers as tokenizers

@@ -128,8 +128,8 @@ TABLE = Table(
 )  # fmt: skip
 
 
-def main_cause(cost: LanguageCost, reference: LanguageCost) -> str:
-    """Why a language needs more tokens than the reference.
+def main_cause(cost: LanguageCost, reference: LanguageCost) -> str | None:
+    """Why a language needs more tokens than the reference. None if their sizes are unknown.
 
     It is the pattern if the floor alone is half of the premium, in logarithms, and the language's
     characters are not being split. A script's extra bytes are no cause, as merges can undo them.
@@ -137,20 +137,23 @@ def main_cause(cost: LanguageCost, reference: LanguageCost) -> str:
     premium = cost.tokens / reference.tokens
     if premium < NOTABLE:
         return NO_CAUSE
+    if not (cost.size and reference.size):
+        return None
     has_more_per_byte = cost.tokens / cost.size > reference.tokens / reference.size
     splits_characters = cost.tokens > cost.characters and has_more_per_byte
     has_high_floor = cost.pieces and cost.pieces / reference.tokens >= math.sqrt(premium)
     return PATTERN if has_high_floor and not splits_characters else MERGES
 
 
-def _rows(costs: Mapping[str, LanguageCost], comparison: Comparison) -> list[Row]:
+def inflation_rows(costs: Mapping[str, LanguageCost], comparison: Comparison) -> list[Row]:
+    """Where a cost has the size 0, its bytes are unknown, and so is what depends on them."""
     text_sets = TextSets(comparison, list(costs))
     estimator = single_estimator(text_sets, UnitSums.of_costs(costs, text_sets))
     reference = costs[comparison.reference]
     rows = []
     for language, cost in costs.items():
         cells = cells_of(PREMIUM, estimator.estimate("", Figure(PREMIUM, language)))
-        byte_ratio = cost.size / reference.size
+        byte_ratio = ratio(cost.size, reference.size) if cost.size else None
         piece_ratio = ratio(cost.pieces, reference.pieces) if cost.pieces else None
         rows.append(
             {
@@ -160,7 +163,7 @@ def _rows(costs: Mapping[str, LanguageCost], comparison: Comparison) -> list[Row
                 "tokens": cost.tokens,
                 **cells,
                 "byte_ratio": byte_ratio,
-                "tokens_per_byte_ratio": cells["premium"] / byte_ratio,
+                "tokens_per_byte_ratio": ratio(cells["premium"], byte_ratio),
                 "piece_ratio": piece_ratio,
                 "tokens_per_piece_ratio": ratio(cells["premium"], piece_ratio),
                 "floor": cost.pieces / reference.tokens if cost.pieces else None,
@@ -179,7 +182,7 @@ def _study_rows(
     mix_shares: Mapping[str, float] | None,
     evaluation: Evaluation,
 ) -> list[Row]:
-    rows = _rows(costs, evaluation.comparison) if costs else []
+    rows = inflation_rows(costs, evaluation.comparison) if costs else []
     languages = evaluation.source_languages
     for row in rows:
         row["language_name"] = language_name(row["language"])
@@ -224,4 +227,4 @@ def inflation(
     """
     comparison = comparison_of(resamples, seed)
     lines = ParallelText.of(parallel, reference, articles, unicode_form, trust, comparison)
-    return pa.Table.from_pylist(_rows(costs_of(tokenizer, lines.texts), lines.comparison))
+    return pa.Table.from_pylist(inflation_rows(costs_of(tokenizer, lines.texts), lines.comparison))

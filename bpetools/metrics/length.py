@@ -155,15 +155,11 @@ def _histogram_figures(usage: Usage) -> Row:
     }
 
 
-def _text_figures(text: Text, usage: Usage, context_length: int, has_spaces: bool) -> Row:
-    lengths = usage.documents
-    figures = _histogram_figures(usage)
-    tokens = figures["tokens"]
+def document_figures(lengths: np.ndarray, context_length: int) -> Row:
+    """The figures that need only the tokens of each document."""
+    tokens = int(lengths.sum())
     median, p90, p99 = np.quantile(lengths, [0.5, 0.9, 0.99], method="inverted_cdf").tolist()
-    return figures | {
-        "characters": text.characters,
-        "fertility": ratio(tokens, text.words) if has_spaces else None,
-        "split_character_rate": usage.split_share,
+    return {
         "documents": len(lengths),
         "document_mean": float(lengths.mean()),
         "document_median": median,
@@ -173,6 +169,16 @@ def _text_figures(text: Text, usage: Usage, context_length: int, has_spaces: boo
         "document_weighted_mean": float((lengths.astype(float) ** 2).sum()) / max(tokens, 1),
         "context_length": context_length,
         "fit_share": float((lengths <= context_length).mean()),
+    }
+
+
+def _text_figures(text: Text, usage: Usage, context_length: int, has_spaces: bool) -> Row:
+    return {
+        **_histogram_figures(usage),
+        "characters": text.characters,
+        "fertility": ratio(usage.tokens, text.words) if has_spaces else None,
+        "split_character_rate": usage.split_share,
+        **document_figures(usage.documents, context_length),
         "lossy": usage.lost_share > LOSSY,
         "lost_share": usage.lost_share,
     }

@@ -35,6 +35,9 @@ def _study_row(
         start, end = 0, text.size
         characters = _TEXT_CHARACTERS
     end = min(end, start + _LONGEST_CHARACTER * (characters + 1))
-    sample = as_bytes(as_text(text.batch.data[start:end])[:characters])
+    return sample_row(tokenizer, as_bytes(as_text(text.batch.data[start:end])[:characters]))
+
+
+def sample_row(tokenizer: AnyTokenizer, sample: bytes) -> Row:
     ids = tokenizer.encode_documents(batch_of([sample])).ids.tolist()
     return {"tokens": tokenizer.spell(sample, ids), "ids": ids}

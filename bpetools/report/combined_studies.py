@@ -4,22 +4,36 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bpetools.errors import BpeToolsError
-from bpetools.metrics.core.columns import KEYS, Over
+from bpetools.metrics.core.columns import KEYS, Over, ratio
 from bpetools.metrics.core.estimates import Estimator
 from bpetools.metrics.core.metric import joined
 from bpetools.metrics.core.recipes import NAMING_COLUMNS, seed_rows
 from bpetools.metrics.core.texts import LanguageCost
 from bpetools.metrics.core.unit_sums import MEASURE_UNITS
 from bpetools.metrics.fairness import fairness_row
+from bpetools.report.combined_warnings import combined_warnings
 from bpetools.report.contents import Contents
+from bpetools.report.recount import has_texts, recounted
 from bpetools.report.set_tables import SET_TABLES
-from bpetools.report.shared_texts import files_agree, input_hashes, shared_texts
+from bpetools.report.shared_lines import NoSharedLines, extent_of, shared_lines
+from bpetools.report.shared_samples import shared_samples
+from bpetools.report.shared_texts import (
+    TextRecords,
+    files_agree,
+    input_hashes,
+    scored_other_lines,
+    shared_texts,
+    text_records,
+)
+from bpetools.study.results.older import source_languages
 from bpetools.study.results.schema import TABLES, table_of, with_columns
+from bpetools.study.run.budgets import compared_texts
 
 _NAME_COLUMNS = (*NAMING_COLUMNS, "recipe", "recipe_run")
 _TABLES_BY_LANGUAGE = ("inflation", "units")
@@ -29,7 +43,7 @@ def combine(parts: Sequence[Contents]) -> Contents:
     """Each part is the contents of one study."""
     studies = [part.studies[0] for part in parts]
     labels = _labels([study.folder.resolve() for study in studies])
-    shared, notes = shared_texts(parts, labels)
+    parts, shared, notes, were_recounted, why_no_languages = _on_shared_text(parts, labels)
     languages = [text.language for text in shared.values() if text.language]
     if any(part.other_sets for part in parts):
         notes.append("Other parallel sets are only in each study's own report.")
@@ -50,13 +64,60 @@ def combine(parts: Sequence[Contents]) -> Contents:
     tables["inflation"] = with_columns(tables["inflation"], suspect=is_suspect.combine_chunks())
     comparison = parts[0].comparison._replace(suspects=suspects)
 
+    if were_recounted:
+        samples = shared_samples(parts, [name for name, text in shared.items() if text.language])
+        tables["samples"] = table_of("samples", []) if samples is None else samples
+        if samples is None:
+            notes.append(
+                "The example sentences are left out: the studies chose different ones, and not "
+                "every tokenizer is stored to encode another."
+            )
+    tables["tokenizers"] = _with_losses(tables["tokenizers"], tables["length"])
+    languages_of = {name: text.language for name, text in shared.items()}
+    tables["warnings"] = combined_warnings(parts, labels, tables, languages_of)
+
     combined = Contents(studies, tables, stored, declared, comparison, trained, notes)
+    combined = combined._replace(why_no_languages=why_no_languages)
     _drop_metrics_of_different_files(combined)
-    # An overall figure is of one set of texts, so these two are computed again.
+    # An overall figure is of one set of texts, so these are computed again.
     estimator = combined.estimator()
     tables["fairness"] = _fairness(combined, estimator)
     tables["seeds"] = _seeds(combined, estimator)
+    tables["budgets"] = _budgets(combined, estimator)
     return combined
+
+
+class _SharedText(NamedTuple):
+    parts: Sequence[Contents]  # on the parallel lines that all of them scored
+    texts: TextRecords
+    notes: list[str]
+    were_recounted: bool
+    why_no_languages: str
+
+
+def _on_shared_text(parts: Sequence[Contents], labels: list[str]) -> _SharedText:
+    by_study = dict(zip(labels, map(text_records, parts), strict=True))
+    references = [part.comparison.reference for part in parts]
+    extent = extent_of(parts[0].studies[0])
+    recount_notes: list[str] = []
+    why_no_lines = ""
+    if scored_other_lines(by_study, references):
+        try:
+            lines = shared_lines(parts, labels)
+        except NoSharedLines as reason:
+            why_no_lines = f"Their parallel text cannot be compared, because {reason}."
+        else:
+            extent = lines.extent
+            parts, recount_notes = recounted(parts, lines)
+            for records, selection in zip(by_study.values(), lines.selections, strict=True):
+                for name, digest in selection.digests.items():
+                    records[name] = records[name]._replace(sizes=(), digest=digest)
+    texts, notes = shared_texts(by_study, references, extent, bool(recount_notes), why_no_lines)
+    if any(text.language for text in texts.values()):
+        return _SharedText(parts, texts, notes + recount_notes, bool(recount_notes), "")
+    if any(len(part.tables["inflation"]) for part in parts):
+        why_no_lines = why_no_lines or "The studies share no parallel text. Findings says why."
+    return _SharedText(parts, texts, notes, False, why_no_lines)
 
 
 def _labels(folders: list[Path]) -> list[str]:
@@ -80,7 +141,7 @@ def _limited_to(part: Contents, texts: Collection[str], languages: list[str]) ->
     for name, table in tables.items():
         if name in _TABLES_BY_LANGUAGE:
             tables[name] = table.filter(_is_among("language", languages))
-        elif "text" in table.column_names and table["text"].type == pa.string():
+        elif has_texts(table):
             tables[name] = table.filter(~_is_among("text", other_texts))
     return part._replace(tables=tables, declared=declared)
 
@@ -121,9 +182,7 @@ def _with_distinct_names(parts: list[Contents], labels: list[str]) -> list[Conte
         if has_clash:
             exempt = [name for name in _baselines(part)["run"].to_pylist() if counts[name] == 1]
             part = _with_prefix(part, f"{label}/", exempt)
-        warnings = part.tables["warnings"]
-        warnings = with_columns(warnings, message=_prefixed(warnings["message"], f"{label}: ", []))
-        renamed_parts.append(part._replace(tables=part.tables | {"warnings": warnings}))
+        renamed_parts.append(part)
     return renamed_parts
 
 
@@ -177,13 +236,24 @@ def _drop_metrics_of_different_files(combined: Contents) -> None:
             combined.notes.append(note)
 
 
+def _with_losses(tokenizers: pa.Table, length: pa.Table) -> pa.Table:
+    """With what each tokenizer loses of the texts that are compared, and of no others."""
+    losses = length.group_by("tokenizer").aggregate([("lossy", "any"), ("lost_share", "max")])
+    losses = losses.take(pc.index_in(tokenizers["tokenizer"], losses["tokenizer"]))
+    return with_columns(
+        tokenizers,
+        lossy=losses["lossy_any"].combine_chunks(),
+        lost_share=losses["lost_share_max"].combine_chunks(),
+    )
+
+
 def _fairness(combined: Contents, estimator: Estimator) -> pa.Table:
     costs: dict[str, dict[str, LanguageCost]] = defaultdict(dict)
     for row in combined.tables["inflation"].to_pylist():
         name = row["tokenizer"]
         tokens = estimator.sums[name].tokens[estimator.text_sets.text_of(row["language"])]
         lost_share = row["lost_share"] or float(row["lossy"])  # the first results have only a flag
-        costs[name][row["language"]] = LanguageCost(tokens, row["bytes"], 0, None, lost_share)
+        costs[name][row["language"]] = LanguageCost(tokens, row["bytes"] or 0, 0, None, lost_share)
     rows = [
         keys | fairness_row(costs[keys["tokenizer"]], combined.comparison, combined.trained)
         for keys in combined.tables["tokenizers"].select(KEYS.names).to_pylist()
@@ -194,3 +264,21 @@ def _fairness(combined: Contents, estimator: Estimator) -> pa.Table:
 
 def _seeds(combined: Contents, estimator: Estimator) -> pa.Table:
     return table_of("seeds", seed_rows(combined.tables["tokenizers"], estimator))
+
+
+def _budgets(combined: Contents, estimator: Estimator) -> pa.Table:
+    """With the tokens of the texts that are compared. The vocabularies' overlap stays as it is."""
+    sources_by_run = defaultdict(list)
+    for row in combined.tables["mixes"].select(["run", "source"]).to_pylist():
+        sources_by_run[row["run"]].append(row["source"])
+    rows = combined.tables["budgets"].to_pylist()
+    for row in rows:
+        study, _ = combined.stored[row["tokenizer"]]
+        languages = map(source_languages(study.manifest).get, sources_by_run[row["run"]])
+        texts = compared_texts(estimator.text_sets, languages)
+        tokens, reference_tokens = (
+            sum(int(estimator.sums[row[column]].tokens[text].sum()) for text in texts)
+            for column in ("tokenizer", "compared_with")
+        )
+        row |= {"tokens": tokens, "token_ratio": ratio(tokens, reference_tokens)}
+    return table_of("budgets", rows)

@@ -15,7 +15,7 @@ from bpetools.study.results.older import source_languages
 from bpetools.study.results.results import StoredResults, comparison_in
 from bpetools.study.results.schema import TABLES
 
-_NOT_NEEDED = ("rare_tokens", "token_counts")
+_NOT_NEEDED = ("rare_tokens", "token_counts", "parallel_lines", "line_sizes", "line_tokens")
 
 
 class Contents(NamedTuple):
@@ -27,6 +27,7 @@ class Contents(NamedTuple):
     trained: set[str]  # the parallel languages that are sources
     notes: list[str]  # on what several studies share
     other_sets: Mapping[str, Estimator] = {}  # for each of one study's `evaluate.other_parallel`
+    why_no_languages: str = ""  # if several studies have parallel text, but none to compare on
 
     def estimator(self) -> Estimator:
         return estimator_of(self.tables, self.declared.values(), self.comparison, self.trained)

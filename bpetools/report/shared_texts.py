@@ -32,12 +32,49 @@ TextRecords = dict[str, TextRecord]  # by the text's name
 RecordsByStudy = dict[str, TextRecords]  # by the study's label
 
 
-def shared_texts(parts: Sequence[Contents], labels: list[str]) -> tuple[TextRecords, list[str]]:
-    """The texts that every study was scored on, and the sentences that tell the reader."""
-    by_study = dict(zip(labels, map(_text_records, parts), strict=True))
+class Extent(NamedTuple):
+    """How much of the parallel text is compared. None is unknown."""
+
+    lines: int | None
+    articles: int | None
+
+    def __str__(self) -> str:
+        counts = {"article": self.articles, "line": self.lines}
+        phrases = [f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items() if n]
+        return " with ".join(phrases)
+
+
+def scored_other_lines(by_study: RecordsByStudy, references: Sequence[str]) -> bool:
+    """Whether all have parallel text, but not the same lines in the same resampling units."""
+    texts = [
+        text
+        for records, reference in zip(by_study.values(), references, strict=True)
+        for text in records.values()
+        if text.language == reference
+    ]
+    if len(texts) < len(by_study):
+        return False
+    if len(set(references)) > 1:  # then any language in common shows that the lines are the same
+        first = next(iter(by_study.values()))
+        return not any(text.language and _agree(by_study, name) for name, text in first.items())
+    return not all(text.same_as(other) for text in texts for other in texts)
+
+
+def shared_texts(
+    by_study: RecordsByStudy,
+    references: Sequence[str],
+    extent: Extent,
+    were_recounted: bool,
+    why_no_lines: str,
+) -> tuple[TextRecords, list[str]]:
+    """The texts that every study was scored on, and the sentences that tell the reader.
+
+    were_recounted: the records are of only those parallel lines that every study scored.
+    why_no_lines: a sentence, if the studies have parallel text but cannot be compared on it.
+    """
+    labels = list(by_study)
     shared = {name: text for name, text in by_study[labels[0]].items() if _agree(by_study, name)}
     languages = {text.language for text in shared.values() if text.language}
-    references = [part.comparison.reference for part in parts]
     if languages and len(set(references)) > 1:
         listed = ", ".join(map("{} in {}".format, references, labels))
         raise BpeToolsError(
@@ -47,7 +84,9 @@ def shared_texts(parts: Sequence[Contents], labels: list[str]) -> tuple[TextReco
     if references[0] not in languages:  # there are no premiums without it
         shared = {name: text for name, text in shared.items() if not text.language}
 
-    left_out = _why_left_out(by_study, shared)
+    parallel = [name for records in by_study.values() for name in records if records[name].language]
+    explained = [*shared, *parallel] if why_no_lines else shared
+    left_out = f"{why_no_lines} {_why_left_out(by_study, explained)}".strip()
     if not shared:
         reason = left_out or "They have no evaluation text."
         raise BpeToolsError(
@@ -55,12 +94,21 @@ def shared_texts(parts: Sequence[Contents], labels: list[str]) -> tuple[TextReco
             "them with the same [evaluate] section, or score their models with bpetools compare"
         )
     studies = f"{', '.join(labels[:-1])} and {labels[-1]}"
-    texts = _in_words(shared)
+    texts = _in_words(shared, extent)
     if left_out:
         notes = [f"{studies} are compared only on the text that they share: {texts}. {left_out}"]
-        warn("", notes[0])
+    elif were_recounted:
+        notes = [f"{studies} are compared on {texts}."]
     else:
         notes = [f"{studies} were scored on the same text: {texts}."]
+    if were_recounted and any(text.language for text in shared.values()):
+        every_study = "both" if len(labels) == 2 else "all of them"
+        notes[0] += (
+            " They held back, dropped or grouped the parallel lines differently, so every figure "
+            f"is counted again on the lines that {every_study} scored."
+        )
+    if left_out or were_recounted:
+        warn("", notes[0])
     if not all(records[name].digest for records in by_study.values() for name in shared):
         notes.append(
             "Results of an older release are matched by their texts' sizes and their files."
@@ -82,7 +130,7 @@ def files_agree(first: set[str], second: set[str]) -> bool:
     return first <= second or second <= first
 
 
-def _text_records(part: Contents) -> TextRecords:
+def text_records(part: Contents) -> TextRecords:
     """Training text is left out, since each study has its own."""
     study = part.studies[0]
     of_first_tokenizer = pc.field("tokenizer") == next(iter(part.stored))
@@ -126,11 +174,12 @@ def _why_left_out(by_study: RecordsByStudy, shared: Collection[str]) -> str:
     )
 
 
-def _in_words(texts: TextRecords) -> str:
+def _in_words(texts: TextRecords, extent: Extent) -> str:
     other_texts = [name for name, text in texts.items() if not text.language]
     language_count = len(texts) - len(other_texts)
     phrases = list(first_few(other_texts))
     if language_count:
         noun = "parallel language" if language_count == 1 else "parallel languages"
-        phrases.insert(0, f"{language_count} {noun}")
+        size = f" ({extent})" if any(extent) else ""
+        phrases.insert(0, f"{language_count} {noun}{size}")
     return ", ".join(phrases)

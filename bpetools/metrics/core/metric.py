@@ -31,7 +31,7 @@ class Metric(Component):
     # The other tables of a study, and of its report.
     reserved = (
         "mixes", "seeds", "budgets", "optimality", "warnings", "premiums", "relative", "summary",
-        "fairness_by_set", "premiums_by_set", MEASURE_UNITS.name,
+        "fairness_by_set", "premiums_by_set", "parallel_lines", "line_sizes", MEASURE_UNITS.name,
     )  # fmt: skip
 
     needs: tuple[str, ...]

@@ -111,7 +111,7 @@ def premiums(view: View) -> Iterator[Finding]:
             number(row["premium"], ".2f"),
             interval(row["premium_low"], row["premium_high"], ".2f"),
             number(row["training_share"], ".1%"),
-            TableCell(row["cause"]),
+            TableCell(row["cause"] or ""),
         ]
         for row in rows[:_MOST_LANGUAGES]
     ]
@@ -151,7 +151,7 @@ def _premium_notes(view: View, name: str, ranked: list[Row]) -> Iterator[str]:
             f"Of the languages with no training text, {worst['language_name']} pays most: "
             f"{worst['premium']:.2f} times."
         )
-    causes = Counter(row["cause"] for row in everything if row["cause"] != NO_CAUSE)
+    causes = Counter(row["cause"] for row in everything if row["cause"] not in (NO_CAUSE, None))
     if causes:
         counts = ", ".join(f"{cause} for {count}" for cause, count in causes.most_common())
         yield (

@@ -43,6 +43,8 @@ def draw(view: View) -> Iterator[tuple[str, Plot]]:
     for name, (table, draw_plot) in _FIGURES.items():
         if name == "frontier" and not view.rankings.scopes:  # a Gini needs two languages
             continue
+        if name == "premium_causes" and view.rows_of("inflation", view.focus, cause=None):
+            continue  # older results that are compared on some of their lines have no causes
         if name == "optimality" and not shared_bounds(view):
             continue
         if name == "robustness" and not view.rows_of(table, view.focus):

@@ -418,8 +418,7 @@ def _in_parallel(
             "lines dropped",
             f"{parallel.dropped:,} parallel lines were left out of every language, being empty in "
             f"one; {parallel.emptiest} lacks the most",
-            texts=map(text_of, parallel.lines),
-            languages=[str(parallel.emptiest)],
+            texts=[text_of(str(parallel.emptiest))],
         )
     if screening.trimmed:
         yield warning(

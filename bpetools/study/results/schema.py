@@ -20,6 +20,7 @@ from bpetools.metrics.core.columns import (
 )
 from bpetools.metrics.core.metric import built_in_tables
 from bpetools.metrics.core.unit_sums import MEASURE_UNITS
+from bpetools.metrics.line_tokens import BY_LINE
 
 VERSION = 1
 VERSION_KEY = b"bpetools.schema_version"
@@ -139,11 +140,27 @@ WARNINGS = Table(
     ),
     per_run=True,
 )
+PARALLEL_LINES = Table(
+    "parallel_lines",
+    (
+        Column("line", INTEGER),  # its place in the parallel text, held-back lines included
+        Column("key", INTEGER),  # the same for this line in any study
+        Column("article", INTEGER),
+    ),
+)
+LINE_SIZES = Table(
+    "line_sizes",
+    (
+        TEXT,
+        Column("bytes", BY_LINE),
+        Column("characters", BY_LINE),
+        Column("words", BY_LINE),
+        Column("checksums", pa.list_(pa.uint32())),
+    ),
+)
 
-DECLARED = {
-    table.name: table
-    for table in (*built_in_tables(), MEASURE_UNITS, MIXES, SEEDS, BUDGETS, OPTIMALITY, WARNINGS)
-}
+_OF_THE_STUDY = MIXES, SEEDS, BUDGETS, OPTIMALITY, WARNINGS, PARALLEL_LINES, LINE_SIZES
+DECLARED = {table.name: table for table in (*built_in_tables(), MEASURE_UNITS, *_OF_THE_STUDY)}
 TABLES = {name: pa.unify_schemas([KEYS, table.schema]) for name, table in DECLARED.items()}
 
 

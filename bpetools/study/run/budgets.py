@@ -2,11 +2,12 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
 from bpetools.metrics.core.columns import KEYS, Row, ratio
+from bpetools.metrics.core.text_sets import TextSets
 from bpetools.metrics.core.texts import Evaluation
 from bpetools.study.config.plan import Run
 from bpetools.study.results.counts import StoredCounts
@@ -43,7 +44,7 @@ def budget_rows(
     for series in all_series:
         largest = max(series, key=lambda run: run.budget or 0)
         sources = [row["source"] for row in mixes if row["run"] == largest.name]
-        texts = _compared_texts(evaluation, sources)
+        texts = compared_texts(evaluation.text_sets, map(evaluation.source_languages.get, sources))
         for size in largest.sizes:
             reference = largest.tokenizer_name(size)
             reference_tokens = total_tokens(reference, texts, sources)
@@ -68,12 +69,9 @@ def _budget_series(runs: Sequence[Run]) -> list[list[Run]]:
     return [series for series in groups.values() if len(series) > 1]
 
 
-def _compared_texts(evaluation: Evaluation, sources: Sequence[str]) -> list[str]:
+def compared_texts(text_sets: TextSets, mix_languages: Iterable[str | None]) -> list[str]:
     """All texts except suspect languages and, if the mix has any language, those that it lacks."""
-    counted = evaluation.comparison.counted(evaluation.languages)
-    trained = set(map(evaluation.source_languages.get, sources)).intersection(counted)
-    return [
-        name
-        for name, (_, language) in evaluation.named().items()
-        if not language or language in (trained or counted)
-    ]
+    counted = text_sets.counted_languages()
+    in_mix = set(mix_languages)
+    trained = [language for language in counted if language in in_mix]
+    return [*text_sets.other_texts, *map(text_sets.text_of, trained or counted)]

@@ -34,6 +34,7 @@ from bpetools.study.run.bounds import optimality_tables, with_bounds
 from bpetools.study.run.cached_tables import as_files
 from bpetools.study.run.cells import Cell, check_memory, load_mix
 from bpetools.study.run.count import CountedStudy, count_study
+from bpetools.study.run.line_tables import line_tables
 from bpetools.study.run.manifest import describe_inputs, describe_other_sets, make_manifest
 from bpetools.study.run.prepare import PreparedStudy, default_folder, prepare
 from bpetools.study.run.score import BaselineTask, score_baseline, score_cell
@@ -163,7 +164,7 @@ def _run_stages(
         assembly.add_run(run, output)
     for task, task_tables in zip(tasks, baseline_tables, strict=True):
         assembly.add_baseline(task.name, task.tokenizer, task_tables)
-    tables = assembly.tables(runs)
+    tables = assembly.tables(runs) | line_tables(study, runs, evaluation)
     stopwatch.finish("train_and_score")
 
     # 5. Look for signs that the figures may mislead.

@@ -50,9 +50,9 @@ function premiumSentence(tokenizer, code) {
     return `${opening} ${formatCount(row.tokens)} tokens. It is the reference, so its premium is 1.`;
   }
   const interval = row.premium_low == null ? "" : ` (95% interval ${premiumInterval(row)})`;
-  const cause = row.cause === "none" ? "" : `The main cause is ${row.cause}. `;
+  const cause = !row.cause || row.cause === "none" ? "" : `The main cause is ${row.cause}. `;
   return `${opening} ${formatted(row.premium, ".2f")} times the tokens of ${languages.get(data.reference)}${interval}. `
-    + `${cause}${meaning("cause", row.cause)}`;
+    + `${cause}${meaning("cause", row.cause) ?? ""}`;
 }
 
 // The recipe that serves a language best. One seed's own tokenizer is no rival.
