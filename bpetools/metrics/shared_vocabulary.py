@@ -10,18 +10,26 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.metrics.core.columns import Row, ratio
 from bpetools.metrics.core.texts import Text, Texts
 from bpetools.tokenizer.protocol import AnyTokenizer
-from bpetools.tokenizer.tokenizer import on_our_kernels
+from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
+
+Entry = tuple[bytes, bool]  # a token's bytes, and whether an end-of-word marker follows them
 
 
-def _ordinary_tokens(tokenizer: AnyTokenizer) -> dict[int, bytes]:
+def _ordinary_tokens(tokenizer: AnyTokenizer) -> dict[int, Entry]:
     special = set(tokenizer.special_tokens.values())
-    vocabulary = tokenizer.vocabulary()
-    return {token: text for token, text in vocabulary.items() if text and token not in special}
+    ends_word = [False] * tokenizer.vocab_size
+    if isinstance(tokenizer, Tokenizer) and tokenizer.sizes.model.alphabet.end_of_word:
+        ends_word = tokenizer.sizes.model.vocabulary.ends_word.tolist()
+    return {
+        token: (text, ends_word[token])
+        for token, text in tokenizer.vocabulary().items()
+        if (text or ends_word[token]) and token not in special
+    }
 
 
-def _distribution(vocabulary: dict[int, bytes], histogram: np.ndarray) -> dict[bytes, float]:
-    """Each token's share of the occurrences, by its bytes."""
-    counts = Counter[bytes]()
+def _distribution(vocabulary: dict[int, Entry], histogram: np.ndarray) -> dict[Entry, float]:
+    """Each entry's share of the occurrences."""
+    counts = Counter[Entry]()
     seen = np.flatnonzero(histogram)
     for token, count in zip(seen.tolist(), histogram[seen].tolist(), strict=True):
         if token in vocabulary:
@@ -35,9 +43,10 @@ def shared_figures(
 ) -> Row:
     """`shared_vocabulary`, from the two tokenizers' token counts on the same text."""
     vocabularies = [_ordinary_tokens(tokenizer) for tokenizer in tokenizers]
-    first_tokens, second_tokens = (set(vocabulary.values()) for vocabulary in vocabularies)
-    shared = len(first_tokens & second_tokens)
-    union = len(first_tokens) + len(second_tokens) - shared
+    # Two tokens may have the same bytes, as SentencePiece's `A` and `<0x41>` do. Both count.
+    first_tokens, second_tokens = (Counter(vocabulary.values()) for vocabulary in vocabularies)
+    shared = (first_tokens & second_tokens).total()
+    union = (first_tokens | second_tokens).total()
     row: Row = {"shared": shared, "jaccard": ratio(shared, union)}
     if histograms is not None:
         first, second = map(_distribution, vocabularies, histograms)
@@ -51,6 +60,8 @@ def shared_vocabulary(
     first: AnyTokenizer, second: AnyTokenizer, texts: Texts | Corpus | None = None
 ) -> Row:
     """The overlap of two vocabularies A and B, compared by bytes and without special tokens.
+
+    A token with an end-of-word marker differs from the same bytes without one.
 
     `shared` is |A ∩ B|, and `jaccard` is `shared` / (|A| + |B| - `shared`).
 

@@ -122,6 +122,29 @@ def test_shared_vocabulary(tokenizer):
     assert metrics.shared_vocabulary(foreign, other) == {"shared": 1, "jaccard": 1 / 700}
 
 
+@pytest.mark.parametrize(
+    "splitting, algorithm",
+    [({"end_of_word": "</w>"}, "bpe"), ({"alphabet": "chars"}, "bpe"), ({}, "wordpiece")],
+)
+def test_a_tokenizer_shares_all_of_its_entries_with_itself(splitting, algorithm):
+    lines = sentences("eng_Latn", 300)
+    whole = train(Corpus.from_texts(lines, **splitting), 600, algorithm=algorithm)
+    wanted = {"shared": 600, "jaccard": 1, "weighted_jaccard": 1}
+    assert metrics.shared_vocabulary(whole, whole, lines) == pytest.approx(wanted)
+
+
+def test_an_end_of_word_marker_tells_tokens_apart():
+    lines = sentences("eng_Latn", 300)
+    first, second = (
+        train(Corpus.from_texts(texts, end_of_word="</w>"), 600)
+        for texts in (lines[:150], lines[150:])
+    )
+    ones, others = set(first.token_texts()), set(second.token_texts())
+    assert len(ones) == 600
+    wanted = {"shared": len(ones & others), "jaccard": len(ones & others) / len(ones | others)}
+    assert metrics.shared_vocabulary(first, second) == wanted
+
+
 def test_a_vocabulary_with_gaps(tokenizer, tmp_path):
     small = train(Corpus.from_texts(LINES["eng_Latn"]), 300)
     small.save(tmp_path / "ranks.tiktoken", "tiktoken")
