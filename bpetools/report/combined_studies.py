@@ -31,7 +31,9 @@ from bpetools.report.shared_texts import (
     shared_texts,
     text_records,
 )
+from bpetools.study.results.notes import held_back_notes, same_run_notes, screening_notes
 from bpetools.study.results.older import source_languages
+from bpetools.study.results.results import StoredResults
 from bpetools.study.results.schema import TABLES, table_of, with_columns
 from bpetools.study.run.budgets import compared_texts
 
@@ -76,8 +78,9 @@ def combine(parts: Sequence[Contents]) -> Contents:
     languages_of = {name: text.language for name, text in shared.items()}
     tables["warnings"] = combined_warnings(parts, labels, tables, languages_of)
 
+    study_notes = _study_notes(studies, labels, languages)
     combined = Contents(studies, tables, stored, declared, comparison, trained, notes)
-    combined = combined._replace(why_no_languages=why_no_languages)
+    combined = combined._replace(why_no_languages=why_no_languages, study_notes=study_notes)
     _drop_metrics_of_different_files(combined)
     # An overall figure is of one set of texts, so these are computed again.
     estimator = combined.estimator()
@@ -118,6 +121,23 @@ def _on_shared_text(parts: Sequence[Contents], labels: list[str]) -> _SharedText
     if any(len(part.tables["inflation"]) for part in parts):
         why_no_lines = why_no_lines or "The studies share no parallel text. Findings says why."
     return _SharedText(parts, texts, notes, False, why_no_lines)
+
+
+def _study_notes(
+    studies: Sequence[StoredResults], labels: list[str], languages: list[str]
+) -> list[str]:
+    """Those that apply to the text that is compared. They name their studies, if not all."""
+    labels_by_note = defaultdict(list)
+    for study, label in zip(studies, labels, strict=True):
+        notes = screening_notes(study.manifest, languages)
+        if languages:
+            notes += held_back_notes(study.manifest)
+        for note in [*notes, *same_run_notes(study.manifest)]:
+            labels_by_note[note].append(label)
+    return [
+        note if own_labels == labels else f"In {', '.join(own_labels)}: {note}"
+        for note, own_labels in labels_by_note.items()
+    ]
 
 
 def _labels(folders: list[Path]) -> list[str]:
@@ -271,7 +291,9 @@ def _budgets(combined: Contents, estimator: Estimator) -> pa.Table:
     sources_by_run = defaultdict(list)
     for row in combined.tables["mixes"].select(["run", "source"]).to_pylist():
         sources_by_run[row["run"]].append(row["source"])
-    rows = combined.tables["budgets"].to_pylist()
+    rows = (
+        combined.tables["budgets"].filter(_is_among("compared_with", combined.stored)).to_pylist()
+    )
     for row in rows:
         study, _ = combined.stored[row["tokenizer"]]
         languages = map(source_languages(study.manifest).get, sources_by_run[row["run"]])

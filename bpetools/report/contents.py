@@ -1,9 +1,10 @@
 """What a report is made from: one study's tables, read and checked."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.core.bootstrap import Comparison
@@ -28,13 +29,17 @@ class Contents(NamedTuple):
     notes: list[str]  # on what several studies share
     other_sets: Mapping[str, Estimator] = {}  # for each of one study's `evaluate.other_parallel`
     why_no_languages: str = ""  # if several studies have parallel text, but none to compare on
+    study_notes: Sequence[str] = ()  # the studies' own `notes`, where they apply
 
     def estimator(self) -> Estimator:
         return estimator_of(self.tables, self.declared.values(), self.comparison, self.trained)
 
 
-def contents_of(results: StoredResults) -> Contents:
-    """Everything is read at once, so that damage is found before any time is spent on drawing."""
+def contents_of(results: StoredResults, asked_for: Collection[str] = ()) -> Contents:
+    """Everything is read at once, so that damage is found before any time is spent on drawing.
+
+    A run that only repeats another is left out, unless one of its names is asked for.
+    """
     names = dict.fromkeys([*TABLES, *results.names])
     tables = {name: results.table(name) for name in names if name not in _NOT_NEEDED}
     tokenizers = tables["tokenizers"]["tokenizer"].to_pylist()
@@ -48,7 +53,11 @@ def contents_of(results: StoredResults) -> Contents:
                 f"{results.folder}: damaged: tokenizers.parquet and {name}.parquet do not list "
                 "the same tokenizers: run the study again"
             )
-    stored = {name: (results, name) for name in tokenizers}
+    # In a report of several studies, a name may have its study's folder before it.
+    own_names = [*asked_for, *(name.partition(f"{results.folder.name}/")[2] for name in asked_for)]
+    is_kept = ~pc.field("tokenizer").isin(results.repeated_names(own_names))
+    tables = {name: table.filter(is_kept) for name, table in tables.items()}
+    stored = {name: (results, name) for name in tables["tokenizers"]["tokenizer"].to_pylist()}
     trained = set(source_languages(results.manifest).values())
     comparison = comparison_in(results.manifest)
     declared = results.declared
@@ -61,4 +70,14 @@ def contents_of(results: StoredResults) -> Contents:
                 tables[name] = on_set(tables[name], None)
         declared |= {table.name: table for table in by_set}
         tables |= {table.name: rows for table, rows in by_set.items()}
-    return Contents([results], tables, stored, declared, comparison, trained, [], other_sets)
+    return Contents(
+        [results],
+        tables,
+        stored,
+        declared,
+        comparison,
+        trained,
+        [],
+        other_sets,
+        study_notes=results.notes,
+    )

@@ -50,8 +50,8 @@ def _open_all(results: Studies) -> list[StoredResults]:
 
 
 def _view(studies: list[StoredResults], show: str | Iterable[str], baseline: str | None) -> View:
-    parts = list(map(contents_of, studies))
     names = [show] if isinstance(show, str) else list(show or ())
+    parts = [contents_of(study, [*names, baseline or ""]) for study in studies]
     return View(combine(parts) if len(parts) > 1 else parts[0], names, baseline)
 
 

@@ -21,7 +21,7 @@ class Results(StoredResults):
 
     def view(self) -> View:
         """The tables as the findings read them."""
-        return View(contents_of(self), baseline=self.baseline)
+        return View(contents_of(self, [self.baseline or ""]), baseline=self.baseline)
 
     def __repr__(self) -> str:
         return f"<Results: {len(self.table('tokenizers'))} tokenizers in {self.folder}>"

@@ -14,7 +14,7 @@ def caveats(view: View) -> list[str]:
 
 def method_notes(view: View) -> list[str]:
     """What was done to the text, and to the seeds."""
-    notes = list(dict.fromkeys(note for study in view.contents.studies for note in study.notes))
+    notes = list(view.contents.study_notes)
     if view.has_seeds:
         notes.append("Figures are means over seeds, and intervals include their variation.")
     return notes

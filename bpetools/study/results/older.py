@@ -24,7 +24,7 @@ LATER_COLUMNS = {
 }  # fmt: skip
 LATER_MANIFEST_KEYS = (
     "tables", "sha256", "source_languages", "texts", "suspect_languages", "normalized_lines",
-    "parallel_sets",
+    "parallel_sets", "same_runs",
 )  # fmt: skip
 
 # Older warnings name their subjects only in their messages. By the warning's kind, these give the

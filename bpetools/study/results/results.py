@@ -2,10 +2,12 @@
 
 import functools
 import hashlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bpetools import limits, text
 from bpetools.errors import BpeToolsError, check_choice, check_version
@@ -14,12 +16,11 @@ from bpetools.metrics.core.bootstrap import RESAMPLES, Comparison
 from bpetools.metrics.core.columns import HIGHER, KEYS, LOWER, Table
 from bpetools.metrics.core.estimates import Estimator
 from bpetools.metrics.core.plugin_measures import plugin_table
-from bpetools.metrics.core.text_sets import AGGREGATES
 from bpetools.plugins.components import NAME
-from bpetools.screening.parallel import changes_made
 from bpetools.study.results import older, schema
 from bpetools.study.results.counts import StoredCounts
 from bpetools.study.results.estimation import TABLES_NEEDED, estimator_of, estimator_of_set
+from bpetools.study.results.notes import notes_of
 from bpetools.text.storage.paths import reporting
 from bpetools.tokenizer.load import load
 from bpetools.tokenizer.tokenizer import Tokenizer
@@ -67,14 +68,6 @@ def comparison_in(manifest: dict[str, Any]) -> Comparison:
     )
 
 
-def _screening_notes(record: dict[str, Any]) -> list[str]:
-    """From a manifest, or from one of its `parallel_sets`."""
-    notes = changes_made(record.get("normalized_lines", {}), record.get("trimmed_languages") or ())
-    if suspects := record.get("suspect_languages"):
-        notes.append(f"Left out of {AGGREGATES}, as suspect text: {', '.join(suspects)}.")
-    return notes
-
-
 def inside(folder: Path, relative: object) -> Path | None:
     """The file at a stored path, or None if the path leads out of the folder."""
     if not isinstance(relative, str) or "\0" in relative:
@@ -110,20 +103,7 @@ class StoredResults:
     @property
     def notes(self) -> list[str]:
         """What was normalized in the parallel text, or left out of the figures, in sentences."""
-        manifest = self.manifest
-        notes = _screening_notes(manifest)
-        for name, record in manifest.get("parallel_sets", {}).items():
-            notes += [f"In {name}: {note}" for note in _screening_notes(record)]
-        lines = {entry.get("role"): entry.get("lines") for entry in manifest["inputs"]}
-        held_back = lines.get("development")
-        has_own_set = "development" in manifest["config"].get("evaluate", {})
-        if held_back and not has_own_set:
-            total = held_back + (lines.get("parallel") or 0)
-            notes.append(
-                f"{held_back:,} of the {total:,} parallel lines ({held_back / total:.0%}) are held "
-                "back for development, and no tokenizer is scored on them."
-            )
-        return notes
+        return notes_of(self.manifest)
 
     @property
     def declared(self) -> dict[str, Table]:
@@ -230,7 +210,21 @@ class StoredResults:
         >>> results.summary().select(["tokenizer", "seeds", "total_tokens"]).to_pylist()[0]
         {'tokenizer': 'natural-257', 'seeds': 1, 'total_tokens': 12.0}
         """
-        return self.estimator(parallel_set).summary()
+        summary = self.estimator(parallel_set).summary()
+        return summary.filter(~pc.field("tokenizer").isin(self.repeated_names()))
+
+    def repeated_names(self, but: Collection[str] = ()) -> pa.Array:
+        """The names of the runs that only repeat others, and of their tokenizers and recipes.
+
+        but: a run is not among them if it has one of these names.
+        """
+        columns = ["recipe_run", "run", "recipe", "tokenizer"]
+        names: dict[str, set[str]] = {run: set() for run in self.manifest.get("same_runs", ())}
+        for row in self.table("tokenizers").select(columns).to_pylist():
+            if row["recipe_run"] in names:
+                names[row["recipe_run"]].update(row.values())
+        repeated = [name for own in names.values() if own.isdisjoint(but) for name in own]
+        return pa.array(sorted(repeated), pa.string())
 
     def difference(self, first: str, second: str, parallel_set: str | None = None) -> pa.Table:
         """One tokenizer's or recipe's measures less another's: see `metrics.difference`.

@@ -45,7 +45,7 @@ def _twin(cell: Cell, size: int) -> Cell:
         for name, source in cell.sources.items()
     }
     key = training_key(twin, sources, cell.evaluation)
-    return cell._replace(run=twin, sources=sources, tallies={}, key=key)
+    return cell._replace(run=twin, sources=sources, tallies={}, key=key, ignores_shares=False)
 
 
 def _solve(context: TaskContext, twin: Cell) -> Solved:

@@ -33,11 +33,21 @@ class Cell(NamedTuple):
     evaluation: str  # its name in the cache
     metrics: list[str]
     key: str | None  # names what the merges depend on, apart from the size; see `WorkCache`
+    ignores_shares: bool = False  # its training gives the same model for any shares of its sources
+    key_without_shares: str | None = None
     bounds: dict[int, float | None] | None = None  # by size, if the study asks for lower bounds
 
     @property
     def budget(self) -> int | None:
         return self.run.budget
+
+    @property
+    def model_key(self) -> str | None:
+        """Cells with the same one train the same model."""
+        return self.key_without_shares if self.ignores_shares else self.key
+
+    def model_entry(self, name: int | str) -> str | None:
+        return self.model_key and f"tokenizers/{key_of(self.model_key, name)}"
 
     def entry(self, folder: str, *parts: Any) -> str | None:
         return self.key and f"{folder}/{key_of(self.key, *parts)}"

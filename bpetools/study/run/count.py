@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from bpetools.corpus.samples import Sample
@@ -103,13 +103,30 @@ def count_study(
         sources = {name: planned.with_counts(counts) for name, planned in plan.items()}
         by_splitting = {splitting: all_sources(splitting) for splitting in run.splittings}
         key = training_key(run, sources, evaluation_name)
-        cells.append(Cell(run, sources, by_splitting, evaluation_name, metrics, key))
+        cell = Cell(run, sources, by_splitting, evaluation_name, metrics, key)
+        if _ignores_shares(run, sources, evaluation):
+            unshared = {name: source._replace(share=1) for name, source in sources.items()}
+            key = training_key(run, unshared, evaluation_name)
+            cell = cell._replace(ignores_shares=True, key_without_shares=key)
+        cells.append(cell)
     # A baseline's special tokens are plain text here, as they are in what it is scored on.
     by_baseline = {
         name: all_sources(baseline.splitting.without_special()) if baseline.splitting else {}
         for name, baseline in baselines.items()
     }
     return CountedStudy(cells, whole_sources, by_baseline, watched)
+
+
+def _ignores_shares(run: Run, sources: Collection[str], evaluation: Evaluation) -> bool:
+    """Plain parity learns from each language alone.
+
+    Shares matter to it only for a source that has no development lines, or that shares its language
+    with another. They also matter to a sample, and to the pruning of a base.
+    """
+    languages = {evaluation.development_languages.get(source) for source in sources}
+    has_own_languages = None not in languages and len(languages) == len(sources)
+    is_plain_parity = run.algorithm.name in ("parity", "parity-window")
+    return is_plain_parity and has_own_languages and run.budget is None and run.base is None
 
 
 def _count_all_sources(

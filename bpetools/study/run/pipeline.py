@@ -37,6 +37,7 @@ from bpetools.study.run.count import CountedStudy, count_study
 from bpetools.study.run.line_tables import line_tables
 from bpetools.study.run.manifest import describe_inputs, describe_other_sets, make_manifest
 from bpetools.study.run.prepare import PreparedStudy, default_folder, prepare
+from bpetools.study.run.same_runs import by_need_to_train, same_runs
 from bpetools.study.run.score import BaselineTask, score_baseline, score_cell
 from bpetools.study.run.train import train_cell
 from bpetools.threads import using_threads
@@ -147,10 +148,14 @@ def _run_stages(
         unlike = partial(unlike_sources, side_runner, config, counted.sources)
         return previews, guards.in_languages(study, prepared.sets[1], evaluation.texts, unlike)
 
-    inspected, outputs = runner.map_beside(
-        inspect_inputs, "Training and scoring", _train_and_score, cells
+    trainers, followers = by_need_to_train(cells)
+    inspected, finished = runner.map_beside(
+        inspect_inputs, "Training and scoring", _train_and_score, trainers
     )
     previews, suspects = inspected
+    finished += runner.map("Scoring runs that share a training", _train_and_score, followers)
+    by_run = dict(zip((cell.run.name for cell in trainers + followers), finished, strict=True))
+    outputs = [by_run[run.name] for run in runs]
     tasks = [
         BaselineTask(name, tokenizer, counted.by_baseline[name], evaluation_name, metrics)
         for name, tokenizer in baselines.items()
@@ -190,6 +195,7 @@ def _run_stages(
         "trimmed_languages": study.screening.trimmed,
         "suspect_languages": study.screening.suspects,
         **describe_other_sets(study, evaluation),
+        "same_runs": same_runs(cells, outputs),
         "texts": {name: text.digest() for name, (text, _) in evaluation.named().items()},
         "tables": {name: table.column_names for name, table in tables.items()},
         "timings": stopwatch.seconds,

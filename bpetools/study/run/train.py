@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from bpetools.corpus.corpus import Corpus
+from bpetools.corpus.corpus import Corpus, mix_by
 from bpetools.errors import BpeToolsError
 from bpetools.metrics.core.texts import Evaluation
 from bpetools.notices import holding
@@ -119,12 +119,15 @@ class _Trainer(NamedTuple):
 
     def _train(self, sizes: list[int]) -> list[Tokenizer]:
         evaluation = stored_evaluation(self.cache, self.cell.evaluation)
-        return train_run(self.cell.run, self.mix, sizes, evaluation)
+        mix = self.mix
+        if self.cell.ignores_shares:  # so that its record is the same, whichever mix comes first
+            mix = mix_by(mix.sources, dict.fromkeys(mix.sources, 1), 1)
+        return train_run(self.cell.run, mix, sizes, evaluation)
 
     def _cached(self, name: int | str) -> Tokenizer | None:
-        files = self.cache.get(self.cell.entry("tokenizers", name))
+        files = self.cache.get(self.cell.model_entry(name))
         return Tokenizer.from_json(files["model"]) if files else None
 
     def _keep(self, name: int | str, tokenizer: Tokenizer) -> None:
-        entry = self.cell.entry("tokenizers", name)
+        entry = self.cell.model_entry(name)
         self.cache.put(entry, {"model": tokenizer.to_json().encode()})
