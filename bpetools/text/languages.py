@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Collection, Iterable
+from string import ascii_lowercase
 from typing import NamedTuple
 
 _NAMES = {
@@ -218,6 +219,19 @@ def language_name(name: str) -> str:
         # With no script before it, the variety is a region, which is written in capitals.
         details.append(language.variety if language.stated else language.variety.upper())
     return f"{_NAMES[code]} ({', '.join(details)})" if details else _NAMES[code]
+
+
+@functools.cache
+def common_names() -> dict[str, Language]:
+    """The well-known languages, under each of their English names and codes."""
+    import langcodes
+
+    two_letters = [first + second for first in ascii_lowercase for second in ascii_lowercase]
+    names = [*_NAMES, *_NAMES.values()]
+    for code in filter(langcodes.tag_is_valid, two_letters):
+        parsed = langcodes.Language.get(code)
+        names += [code, parsed.to_alpha3(), parsed.to_alpha3("B")]
+    return {name: language for name in names if (language := language_of(name))}
 
 
 def has_two_scripts(language: Language) -> bool:
