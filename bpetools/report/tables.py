@@ -37,7 +37,7 @@ def exported_columns(declared: Table, view: View) -> list[str]:
     left_out = [
         measure.stored_name
         for measure in declared.measures
-        if not measure.per_text and measure not in headline
+        if not measure.per_text and not measure.by and measure not in headline
     ]
     return declared.with_intervals([name for name in declared.exported if name not in left_out])
 
