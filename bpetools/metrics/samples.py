@@ -32,7 +32,9 @@ def _study_row(
         start, end = text.batch.offsets[line : line + 2]
         characters = _SENTENCE_CHARACTERS
     else:
-        start, end = 0, text.size
+        # The first document that has text. Two would read as one word where they meet.
+        offsets = text.batch.offsets
+        start, end = 0, offsets[np.argmax(offsets > 0)]
         characters = _TEXT_CHARACTERS
     end = min(end, start + _LONGEST_CHARACTER * (characters + 1))
     return sample_row(tokenizer, as_bytes(as_text(text.batch.data[start:end])[:characters]))
