@@ -1,48 +1,21 @@
-"""Columns of text as LaTeX tables that fit the width of a page.
+"""Columns of text as LaTeX tables that fit the line, by the rules in `latex.toml`.
 
-Lines are broken here, by upper bounds on the widths of Computer Modern, so that a table needs no
-package but booktabs and longtable. Times and most other text fonts are narrower.
+`pages/latex.js` does the same for the page's own tables, and a test holds it to this.
 """
 
 import functools
 import re
+import tomllib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from bpetools.report.line_breaks import words_of, wrap
 
-TEXT_WIDTH = 470  # points
+RULES = tomllib.loads(Path(__file__).with_name("latex.toml").read_text("utf-8"))
 
-# Upper bounds in points, for a table that takes its font size from the document.
-_USUAL_EM = 12
-_USUAL_GAP = 12
-_KEYS_WIDTH = 270  # of all the columns that name a row
-_PAGE_LINES = 45  # a longer table breaks across pages
-_EMS = {  # each character's width, as a share of the font's em
-    character: width
-    for characters, width in (
-        ("il.,:;!'|[]`", 0.29),
-        (" -fj", 0.35),
-        ("()rstI", 0.41),
-        ('0123456789aceogz/$*?"{}\\^~–J', 0.53),
-        ("bdhknpquvxyS", 0.58),
-        ("ABCDEFGHKLNOPQRTUVXYZ_w&+=<>@", 0.81),
-    )
-    for character in characters
-}
-_WIDEST = 1.06  # for any other character
-_ESCAPES = str.maketrans(
-    {mark: "\\" + mark for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*`"}  # a row's `\\` takes [ and *; !` is a ligature
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+_ESCAPES = str.maketrans(RULES["escapes"])
+_DOUBTFUL = re.compile(RULES["doubtful"])
 
 
 class TextColumn(NamedTuple):
@@ -53,104 +26,50 @@ class TextColumn(NamedTuple):
     is_numeric: bool
 
 
-class TableLayout(NamedTuple):
-    """A way to set a wide table. All are in points."""
-
-    font_size: int
-    em: float  # the unit of `_EMS`; a smaller font has relatively wider letters
-    gap: int  # between columns
-    cell_width: int  # wider text is wrapped
-
-    def width(self, text: str) -> float:
-        return self.em * _ems(text)
-
-
-# The first that gives the fewest parts is taken.
-_LAYOUTS = TableLayout(9, 9, 8, 200), TableLayout(8, 8.3, 6, 200), TableLayout(8, 8.3, 6, 125)
-
-
 class WrappedColumn(NamedTuple):
     cells: list[list[str]]  # the lines of the heading, then those of each cell
-    width: float
-    is_numeric: bool
+    width: int  # in characters, with the gap to the next column
+    alignment: str
 
 
 Part = list[WrappedColumn]  # the columns of one tabular
 
 
 def latex(columns: Sequence[TextColumn], key_count: int = 1, about: str = "") -> str:
-    """The table as it stands, if that fits.
+    """The table as it stands, if it is narrow.
 
     Otherwise it is set smaller, and if need be in parts that each repeat the first `key_count`
     columns. `about` becomes a comment.
     """
-    unwrapped = list(map(_unwrapped, columns))
-    indented_width = TEXT_WIDTH - 2 * _USUAL_GAP
-    if sum(column.width + _USUAL_GAP for column in unwrapped) <= indented_width:
-        is_long = _height(unwrapped) > _PAGE_LINES
-        lines = _tabular(unwrapped, is_long, edge="")
+    parts = [list(map(_unwrapped, columns))]
+    is_bare = _part_width(parts[0]) <= RULES["bare_width"]
+    font = RULES["small_font"]
+    if _part_width(parts[0]) > RULES["small_width"]:
+        parts, font = _parts(columns, key_count), RULES["wrapped_font"]
+    is_long = sum(map(_height, parts)) > RULES["page_lines"]
+
+    packages = ["booktabs", "longtable"] if is_long else ["booktabs"]
+    if is_bare:
+        lines = _tabular(parts[0], is_long, "".join(column.alignment for column in parts[0]))
     else:
-        parts_by_layout = {layout: _parts(columns, key_count, layout) for layout in _LAYOUTS}
-        layout = min(_LAYOUTS, key=lambda layout: len(parts_by_layout[layout]))
-        parts = parts_by_layout[layout]
-        is_long = sum(map(_height, parts)) > _PAGE_LINES
-        font = rf"\fontsize{{{layout.font_size}}}{{{layout.font_size + 2}}}\selectfont"
-        lines = [rf"\begingroup\centering{font}\setlength{{\tabcolsep}}{{{layout.gap // 2}pt}}"]
-        for part in parts:
-            lines += [*_tabular(part, is_long, edge="@{}"), r"\par\medskip"]
-        lines[-1] = r"\par\endgroup"
-    packages = "booktabs,longtable" if is_long else "booktabs"
-    comments = [rf"% Needs \usepackage{{{packages}}}"]
+        packages += ["graphicx", "array"] if is_long else ["graphicx"]
+        lines = [rf"\centering{font}", RULES["fit_macro"], *_fitted(parts, is_long)]
+    fallbacks = _fallbacks("".join(lines))
+    if fallbacks or not is_bare:
+        lines = [r"\begingroup", *fallbacks, *lines, r"\endgroup"]
+    comments = [rf"% Needs \usepackage{{{','.join(packages)}}}"]
     if about:
         comments.append(f"% {about}")
     return "\n".join([*comments, *lines]) + "\n"
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _ems(text: str) -> float:
-    return sum(_EMS.get(character, _WIDEST) for character in text)
+def _width(text: str) -> int:
+    return len(text) + int(RULES["fallback_width"] - 1) * len(_DOUBTFUL.findall(text))
 
 
-def _unwrapped(column: TextColumn) -> WrappedColumn:
-    texts = [column.heading, *column.cells]
-    width = _USUAL_EM * max(map(_ems, texts))
-    return WrappedColumn([[text] for text in texts], width, column.is_numeric)
-
-
-def _wrapped(column: TextColumn, layout: TableLayout, available_width: float) -> WrappedColumn:
-    """It is as wide as its cells need, and as its heading needs to take about four lines."""
-    limit = min(available_width, layout.cell_width)
-
-    @functools.cache
-    def lines_of(text: str) -> list[str]:
-        return [text] if column.is_numeric else wrap(text, limit, layout.width)
-
-    cells = list(map(lines_of, column.cells))
-    longest_word = max(layout.width(word.rstrip()) for word in words_of(column.heading))
-    heading_width = min(max(layout.width(column.heading) / 4, longest_word), limit)
-    line_widths = [layout.width(line) for cell in cells for line in cell]
-    width = max([heading_width, *line_widths])
-    heading = wrap(column.heading, width, layout.width)
-    return WrappedColumn([heading, *cells], width, column.is_numeric)
-
-
-def _parts(columns: Sequence[TextColumn], key_count: int, layout: TableLayout) -> list[Part]:
-    """The columns from left to right, in parts that each fit and start with the keys."""
-    keys = [
-        _wrapped(column, layout, _KEYS_WIDTH / key_count - layout.gap)
-        for column in columns[:key_count]
-    ]
-    width_after_keys = TEXT_WIDTH - sum(key.width + layout.gap for key in keys)
-    parts = [list(keys)]
-    width_left = width_after_keys
-    for column in columns[key_count:]:
-        wrapped = _wrapped(column, layout, width_after_keys)
-        if wrapped.width > width_left:
-            parts.append(list(keys))
-            width_left = width_after_keys
-        parts[-1].append(wrapped)
-        width_left -= wrapped.width + layout.gap
-    return parts
+def _part_width(part: Part) -> int:
+    return sum(column.width for column in part)
 
 
 def _height(part: Part) -> int:
@@ -159,8 +78,64 @@ def _height(part: Part) -> int:
     return sum(max(map(len, row)) for row in rows)
 
 
-def _alignment(column: WrappedColumn) -> str:
-    return "r" if column.is_numeric else "l"
+def _of_lines(column: TextColumn, cells: list[list[str]]) -> WrappedColumn:
+    width = max(_width(line) for lines in cells for line in lines)
+    return WrappedColumn(cells, width + RULES["gap"], "r" if column.is_numeric else "l")
+
+
+def _unwrapped(column: TextColumn) -> WrappedColumn:
+    return _of_lines(column, [[text] for text in (column.heading, *column.cells)])
+
+
+def _wrapped(column: TextColumn, limit: int) -> WrappedColumn:
+    """It is as wide as its cells need, and as its heading needs to take a few lines."""
+    cells = [[text] if column.is_numeric else wrap(text, limit, _width) for text in column.cells]
+    longest_word = max(_width(word.rstrip()) for word in words_of(column.heading))
+    heading_width = min(max(_width(column.heading) / RULES["heading_lines"], longest_word), limit)
+    width = max([heading_width, *(_width(line) for lines in cells for line in lines)])
+    return _of_lines(column, [wrap(column.heading, width, _width), *cells])
+
+
+def _parts(columns: Sequence[TextColumn], key_count: int) -> list[Part]:
+    """The columns from left to right, in parts that each start with the keys."""
+    keys = [
+        _wrapped(column, min(RULES["cell_width"], RULES["keys_width"] // key_count))
+        for column in columns[:key_count]
+    ]
+    parts = [list(keys)]
+    for column in columns[key_count:]:
+        wrapped = _wrapped(column, RULES["cell_width"])
+        if _part_width([*parts[-1], wrapped]) > RULES["part_width"]:
+            parts.append(list(keys))
+        parts[-1].append(wrapped)
+    return parts
+
+
+def _fitted(parts: list[Part], is_long: bool) -> list[str]:
+    """The parts one below another, each of which TeX keeps within the line."""
+    lines = [RULES["fit_column"]] if is_long else []
+    for part in parts:
+        if is_long:
+            shares = [1000 * column.width // _part_width(part) / 1000 for column in part]
+            specification = "".join(
+                f"F{{{column.alignment}}}{{{share:.3f}}}"
+                for column, share in zip(part, shares, strict=True)
+            )
+            lines += [*_tabular(part, is_long, specification), r"\par\medskip"]
+        else:
+            tabular = _tabular(part, is_long, "".join(column.alignment for column in part))
+            lines += [r"\sbox0{%", *tabular[:-1], r"\end{tabular}}\fitbox{\linewidth}\par\medskip"]
+    return lines
+
+
+def _fallbacks(text: str) -> list[str]:
+    """The lines that let pdfLaTeX print a code for each character that it may not know."""
+    lines = []
+    for character in dict.fromkeys(_DOUBTFUL.findall(text)):
+        code = ord(character)
+        escape = f"u{code:04x}" if code < 0x10000 else f"U{code:08x}"
+        lines.append(rf"\fallback{{{character}}}{{\textbackslash {escape}}}%")
+    return [RULES["fallback_note"], RULES["fallback_macro"] + "%", *lines] if lines else []
 
 
 def _cell(lines: list[str], alignment: str, anchor: str) -> str:
@@ -172,16 +147,14 @@ def _cell(lines: list[str], alignment: str, anchor: str) -> str:
     return start + r"\\".join(escaped) + r"\end{tabular}"
 
 
-def _tabular(part: Part, is_long: bool, edge: str) -> list[str]:
-    """`edge` is what stands before the first column and after the last."""
-    headings = [_cell(column.cells[0], _alignment(column), "b") for column in part]
+def _tabular(part: Part, is_long: bool, specification: str) -> list[str]:
+    headings = [_cell(column.cells[0], column.alignment, "b") for column in part]
     bodies = []
     for column in part:
-        bodies.append([_cell(lines, _alignment(column), "t") for lines in column.cells[1:]])
+        bodies.append([_cell(lines, column.alignment, "t") for lines in column.cells[1:]])
     environment = "longtable" if is_long else "tabular"
-    alignments = "".join(map(_alignment, part))
     return [
-        rf"\begin{{{environment}}}{{{edge}{alignments}{edge}}}",
+        rf"\begin{{{environment}}}{{{specification}}}",
         r"\toprule",
         " & ".join(headings) + r" \\",
         r"\midrule\endhead" if is_long else r"\midrule",

@@ -3,8 +3,6 @@
 import itertools
 import random
 import re
-import shutil
-import subprocess
 
 import pyarrow as pa
 import pytest
@@ -16,18 +14,11 @@ from bpetools.report import export, figures, plots, write_report
 from bpetools.report.theme import styled
 from tests.report.browsing import stored
 from tests.report.studies import enlarge
+from tests.report.typesetting import needs_pdflatex, random_table, typeset
 
 pytestmark = pytest.mark.slow
 
 LONG = "a_very_long_name_of_a_mix-WITH-CAPITALS-and-settings=1000-" * 2
-DOCUMENT = r"""\documentclass[%dpt]{article}
-\usepackage{booktabs,longtable}
-\DeclareUnicodeCharacter{4E2D}{\rule{1em}{1ex}}
-\setlength{\textwidth}{470pt}
-\begin{document}
-%s
-\end{document}
-"""
 CSV_COLUMNS = {
     "tokenizers": "tokenizer,mix,pretokenizer,digit_policy,normalizer,algorithm,vocab_size,"
     "actual_vocab_size,embedding_parameters_at_width_2048,baseline,lossy",
@@ -117,24 +108,7 @@ def test_latex_has_readable_headings_and_each_ginis_own_interval(wide):
     assert row in (wide.folder / "tables/relative.tex").read_text("utf-8")
 
 
-def random_table(draw):
-    def word():
-        letters = draw.choice(
-            ["WM@%&", "abc_-= ", "il.", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "bdhkmw09#$<>{}\\^~"]
-        )
-        return "".join(draw.choices(letters, k=draw.randint(1, draw.choice([5, 20, 70]))))
-
-    rows = draw.choice([2, 2, 50])
-    kinds = (
-        word,
-        lambda: draw.uniform(-1, 1) * 10 ** draw.randint(-5, 10),
-        lambda: draw.getrandbits(60),
-    )
-    columns = [[make() for _ in range(rows)] for make in draw.choices(kinds, k=draw.randint(1, 9))]
-    return pa.table(columns, names=[word() for _ in columns])
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+@needs_pdflatex
 @pytest.mark.parametrize("size", [10, 12])
 def test_latex_tables_compile_with_no_overfull_box(
     study, wide, seeded, copy, tmp_path, size, no_figures
@@ -151,8 +125,20 @@ def test_latex_tables_compile_with_no_overfull_box(
     draw = random.Random(size)
     tables += [export(study.table(name), "latex") for name in ("fairness", "length")]
     tables += [export(random_table(draw), "latex") for _ in range(40)]
-    (tmp_path / "paper.tex").write_text(DOCUMENT % (size, "\n\\clearpage\n".join(tables)), "utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert (done.returncode, len(paths) > 30) == (0, True), done.stdout[-2000:]
-    assert re.findall("Overfull.*", done.stdout) == []
+    assert len(paths) > 30
+    assert re.findall("Overfull.*", typeset(tables, tmp_path, size)) == []
+
+
+@needs_pdflatex
+def test_latex_tables_fit_a_narrower_line(wide, tmp_path):
+    tables = [path.read_text("utf-8") for path in wide.folder.glob("tables/*.tex")]
+    assert re.findall("Overfull.*", typeset(tables, tmp_path, width=300)) == []
+
+
+@needs_pdflatex
+def test_pdflatex_takes_any_character_and_keeps_a_documents_own(tmp_path):
+    text = "".join(map(chr, [*range(0x3100), *range(0xFB00, 0xFB10), 0x4E2D, 0x1F600]))
+    rows = [text[start : start + 8] for start in range(0, len(text), 8)]
+    preamble = r"\DeclareUnicodeCharacter{4E2D}{\typeout{the document's own}}"
+    log = typeset([export(pa.table({"text": rows}), "latex")], tmp_path, preamble=preamble)
+    assert "the document's own" in log
