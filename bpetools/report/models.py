@@ -29,6 +29,7 @@ from bpetools.text import batch_of
 from bpetools.tokenizer.tokenizer import Tokenizer
 
 TRAINING_TOKENS = ("1B", "10B", "100B", "1T", "10T")
+MOST_EXPOSURES = 32  # tokenizers whose under-trained tokens are on the page
 
 _NUMBER_CHARACTERS = " 0123456789"
 
@@ -43,16 +44,23 @@ class ModelFacts(NamedTuple):
 
 def model_facts(view: View) -> dict[str, ModelFacts]:
     """For each tokenizer whose model opens. The page does without the others, and says so."""
-    featured = {view.focus, *(row["tokenizer"] for row in view.featured)}
+    with_exposure = _with_exposure(view)
     counts = {study: study.stored_counts() for study in view.contents.studies}
     facts = {}
     for name, model in _models(view):
         study, stored_name = view.contents.stored[view.first_seed(name)]
         exposures = None
-        if name in featured and counts[study].counted_tokenizer(stored_name):
+        if name in with_exposure and counts[study].counted_tokenizer(stored_name):
             exposures = _exposures(Tokenizer(model), counts[study].counts(stored_name))
         facts[name] = ModelFacts(_number_rules(model), _word_ends(view, name, model), exposures)
     return facts
+
+
+def _with_exposure(view: View) -> set[str]:
+    """As many as there is room for: the featured, each run's largest, and then the rest."""
+    featured = [view.focus, *(row["tokenizer"] for row in view.featured)]
+    by_priority = dict.fromkeys([*featured, *view.finalists, *view.tokenizers])
+    return set(list(by_priority)[:MOST_EXPOSURES])
 
 
 def _models(view: View) -> Iterator[tuple[str, Model]]:

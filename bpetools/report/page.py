@@ -18,9 +18,10 @@ from bpetools.study.results.results import StoredResults
 from bpetools.text.storage.memory import is_table_name
 
 _SCRIPTS = (  # they are joined in this order
-    "common", "reading", "state", "study", "terms", "tables", "charts", "bootstrap", "samples",
-    "numbers", "views/best", "views/pair", "views/languages", "views/size", "views/declared",
-    "views/vocabulary", "views/digits", "views/see", "views/paper", "views/findings", "report",
+    "common", "reading", "state", "study", "language_search", "terms", "saving", "latex",
+    "table_files", "figure_files", "tables", "charts", "bootstrap", "samples", "numbers",
+    "views/findings", "views/best", "views/pair", "views/languages", "views/size",
+    "views/declared", "views/vocabulary", "views/digits", "views/see", "views/paper", "report",
 )  # fmt: skip
 _URL = re.compile(r"(\w+://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*)?")
 
@@ -55,6 +56,7 @@ def report_page(
         probe=data["probe"],
         plugin_tables=[(name, len(view.table(name))) for name in view.undeclared],
         sections=_sections(view),
+        has_sizes=len(view.tokenizers) > len(view.runs) or len(data["rankings"]["groups"]) > 1,
         has_lossy=any(map(view.lossy_texts, view.tokenizers)),
         most_rows=MOST_ROWS,
         has_samples=bool(len(view.table("samples"))),

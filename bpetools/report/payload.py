@@ -7,14 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from bpetools.metrics.core.columns import KEYS, Row, Table
+from bpetools.metrics.core.columns import INTEGER, KEYS, Row, Table
 from bpetools.metrics.core.estimates import Figure
 from bpetools.metrics.core.ranking import Place
 from bpetools.metrics.digit_probe import CONTEXTS, EXHAUSTIVE, LONGEST, SAMPLE
+from bpetools.metrics.undertrained import MIN_OCCURRENCES
 from bpetools.report import palette
 from bpetools.report.bootstrap_data import resampling_plan, unit_tokens
-from bpetools.report.models import ModelFacts, model_facts
-from bpetools.report.table_formats import as_cell, is_numeric
+from bpetools.report.language_names import language_names
+from bpetools.report.latex import RULES
+from bpetools.report.models import TRAINING_TOKENS, ModelFacts, model_facts
+from bpetools.report.table_formats import FORMULA_START, as_cell, is_numeric
 from bpetools.report.tables import exported_columns, frontier_column, with_frontiers
 from bpetools.report.templates import to_base64
 from bpetools.report.terms import Glossary
@@ -63,6 +66,8 @@ def payload(view: View, glossary: Glossary) -> Row:
         "sentences": sentences,
         "languages": list(view.languages.items()),
         "labels": sorted((code, view.language_label(code)) for code in _language_codes(tables)),
+        "languageNames": language_names(view.languages) if view.languages else [],
+        "warningLanguages": view.table("warnings")["languages"].to_pylist(),
         "reference": view.reference,
         "sources": view.sources,
         "suspects": view.suspects,
@@ -83,6 +88,10 @@ def payload(view: View, glossary: Glossary) -> Row:
         "rival": _rival(view),
         "baseline": view.baseline,
         "glossary": glossary.to_json(),
+        "latex": RULES,
+        "formulaStart": FORMULA_START.pattern,
+        "trainingTokens": TRAINING_TOKENS,
+        "minOccurrences": MIN_OCCURRENCES,
         "embeddingParametersPerEntry": MODEL.embedding_parameters(1),
         "probe": {"exhaustive": EXHAUSTIVE, "sample": SAMPLE, "longest": LONGEST},
         "colours": {
@@ -136,7 +145,9 @@ def _as_json(table: pa.Table) -> dict[str, list[Any]]:
 
     def number(value: Any) -> Any:
         is_too_large = isinstance(value, int) and abs(value) > _LARGEST_EXACT
-        return as_cell(value) if is_too_large or not math.isfinite(value or 0) else value
+        if is_too_large or not math.isfinite(value or 0):
+            return {"shown": as_cell(value), "exact": str(value)}
+        return value
 
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
@@ -200,6 +211,7 @@ def _describe_figure(view: View, figure: Figure) -> Row:
         "heading": heading,
         "about": f"{measure.about} {str(measure.better).capitalize()} is better.".strip(),
         "format": measure.number_format,
+        "isCount": measure.type == INTEGER,
         "differenceFormat": measure.difference_format or "+",
     }
 

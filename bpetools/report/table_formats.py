@@ -13,14 +13,14 @@ from bpetools.errors import BpeToolsError, check_choice
 from bpetools.report.latex import TextColumn, latex
 from bpetools.tokenizer.display import printable
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+FORMULA_START = re.compile(r"^\s*[=+\-@＝＋－＠]")
 _MARKDOWN = str.maketrans(
     {mark: "\\" + mark for mark in "\\`*_[]|$~"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 )
 
 
 def export(table: pa.Table, format: str = "csv") -> str:
-    """A table as `csv` (every digit kept), `markdown` or `latex` (rounded; needs booktabs).
+    """A table as `csv` (every digit kept), `markdown` or `latex` (rounded).
 
     >>> print(export(results.table("fairness").select(["tokenizer", "gini"]), "markdown"), end="")
     | tokenizer | gini |
@@ -76,7 +76,7 @@ def _rows(
 
 def _disarm_formula(text: str) -> str:
     """With a quote before text that a spreadsheet would take for a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if FORMULA_START.match(text) else text
 
 
 def _csv(table: pa.Table) -> str:

@@ -85,6 +85,28 @@ def test_choices_persist_and_can_be_sent(study, page, visit):
     assert "“gone” is not here" in page.inner_text("#pair")
 
 
+def test_sorting_or_filtering_shows_a_tables_first_row(page):
+    rows = page.locator("#table-arithmetic .scroll")
+    for change in (
+        lambda: page.click("#table-arithmetic [data-column=length]"),
+        lambda: page.fill("#table-arithmetic input", "%"),
+    ):
+        assert rows.evaluate("node => (node.scrollTop = 300, node.scrollTop)") == 300
+        change()
+        assert rows.evaluate("node => node.scrollTop") == 0
+
+
+@pytest.mark.parametrize("table", ["fairness", "pair-digits", "all-ownership"])
+def test_a_sent_address_opens_at_the_table_that_was_sorted(study, page, visit, table):
+    page.click("summary:text('Every tokenizer and source')")
+    page.locator(f"#table-{table} th button").nth(1).click()
+    before = shown(page, table)
+    visit(study.folder / "report.html", f"#{urlsplit(page.url).fragment}")
+    first_row = page.locator(f"#table-{table} tbody tr").first.bounding_box()
+    assert shown(page, table) == before
+    assert page.locator("nav").bounding_box()["height"] < first_row["y"] < 250
+
+
 def test_a_control_stays_in_place_when_sections_above_it_change(page):
     choose(page, "digits", run=SCRIPT)
     control(page, "digits", "run").scroll_into_view_if_needed()

@@ -101,7 +101,7 @@ def test_without_the_models_the_page_says_what_it_lacks(copy, visit, no_figures)
     choose(page, "digits", number="007")
     assert "It has only 0 to 9,999" in page.inner_text("#digits-about")
     assert all(row["example"] for row in shown(page, "digits"))
-    assert "This needs the models" in page.inner_text("#undertrained")
+    assert "This needs the model of" in page.inner_text("#undertrained")
 
 
 def test_sentences_keep_their_shaping_and_direction(page):

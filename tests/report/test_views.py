@@ -196,6 +196,7 @@ def test_the_questions_about_a_vocabulary(wide, wide_page):
     assert_table(
         wide_page, "undertrained", sorted(owners, key=lambda row: -row["undertrained_tokens"])
     )
+    tokens.sort(key=lambda row: row["expected"] >= 1000)
     cells = assert_table(wide_page, "rare", tokens)
     assert [shown_row["token"].replace("␣", " ") for shown_row in cells] == [
         row["token"] for row in tokens

@@ -3,7 +3,6 @@
 
 // How often each resample holds each unit, row after row.
 const drawsOf = memoized((units) => fromBase64(data.resampling.draws[units]));
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function resampled(tokens) {
   const units = tokens.length;

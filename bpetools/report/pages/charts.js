@@ -1,15 +1,17 @@
 // One kind of chart: a line for each run, with marks that respond to pointer, touch and keyboard.
-// A line is {name, colour, points, marks}. A point is [x, y]; a mark is {x, y, low, high, text, hollow}.
+// A line is {name, colour, points, marks}. A point is [x, y].
+// A mark is {name, x, y, low, high, text, hollow, ringed, leads}. One that leads is drawn last.
 
 const CHART_HEIGHT = 320;
 const MARGIN = { left: 58, right: 14, top: 8, bottom: 42 };
 const POINTER_RANGE = 40; // pixels from a mark within which it responds
 const MOST_IN_TIP = 4; // of the marks that lie under another
+const COVERING = 3; // pixels within which a mark hides another
+const MOST_OVERLAPS = 3; // that the note under a chart names
 const OTHER_RUNS = "var(--faint)";
 
-const shape = (tag, attributes, ...children) =>
-  fill(withAttributes(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), children);
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 6 }).format;
+const leadOf = (mark) => (mark.leads ? 1 : 0);
 const swatch = (colour) => element("i", { style: `background:${colour}` });
 
 // At most `count` steps of 1, 2 or 5 times a power of ten. The last ticks may lie past `high`.
@@ -42,8 +44,9 @@ function scale(values, { log, zero }, start, end, spacing) {
 
 function drawAxes(x, y, width, xTitle, yTitle) {
   const bottom = CHART_HEIGHT - MARGIN.bottom;
-  const gridLine = (x1, y1, x2, y2) => shape("line", { x1, y1, x2, y2, class: "grid" });
-  const label = (text, attributes) => shape("text", { "text-anchor": "middle", ...attributes }, text);
+  const gridLine = (x1, y1, x2, y2) => shape("line", { x1, y1, x2, y2, stroke: "var(--rule)" });
+  const label = (text, attributes) =>
+    shape("text", { "text-anchor": "middle", fill: "var(--quiet)", ...attributes }, text);
   return [
     x.ticks.map((tick) => [
       gridLine(x.pixel(tick), MARGIN.top, x.pixel(tick), bottom),
@@ -68,19 +71,48 @@ function drawLine(line, x, y, highlighted) {
     const cx = x.pixel(mark.x);
     const cy = y.pixel(mark.y);
     const node = shape("circle", { cx, cy, r: 1.5 + 1.5 * weight, fill: mark.hollow ? "var(--paper)" : colour });
-    if (!isFaded) withAttributes(node, { tabindex: -1, role: "img", "aria-label": mark.text });
+    const radius = 5 + 1.5 * weight;
+    const ring = !mark.ringed ? null
+      : shape("ellipse", { cx, cy, rx: radius, ry: radius, fill: "none", "stroke-width": 1, class: "ring" });
     const interval = mark.low == null ? null
       : shape("line", { x1: cx, x2: cx, y1: y.pixel(mark.low), y2: y.pixel(mark.high) });
-    return { ...mark, cx, cy, node, interval };
+    return { ...mark, cx, cy, node, interval, ring };
   });
   const points = line.points ?? line.marks.map((mark) => [mark.x, mark.y]);
   const pixels = points.map((point) => `${x.pixel(point[0])},${y.pixel(point[1])}`);
   const node = shape("g", { stroke: colour, "stroke-width": weight, opacity: isFaded ? 0.45 : 1 },
-    shape("polyline", { points: pixels.join(" "), fill: "none" }), marks.map((mark) => [mark.interval, mark.node]));
-  return { name: line.name, node, marks: isFaded ? [] : marks, layer: isFaded ? 0 : weight };
+    shape("polyline", { points: pixels.join(" "), fill: "none" }),
+    marks.toSorted(ascendingBy(leadOf))
+      .map((mark) => [mark.interval, mark.ring, mark.node]));
+  // From the bottom: faded lines, grey ones, coloured ones, those with a ring, and the leader's.
+  let layer = weight;
+  if (marks.some((mark) => mark.ringed)) layer = 3;
+  if (marks.some((mark) => mark.leads)) layer = 4;
+  return { name: line.name, node, marks: isFaded ? [] : marks, layer: isFaded ? 0 : layer };
 }
 
 const pixelsFrom = (mark, cx, cy) => Math.hypot(mark.cx - cx, mark.cy - cy);
+
+// Which marks lie under another line's. `layers` are the lines from the top down.
+function overlapNote(layers) {
+  const hiddenBy = new Map(); // for each mark that shows
+  for (const line of layers) {
+    const above = [...hiddenBy.keys()];
+    for (const mark of line.marks.toSorted(descendingBy(leadOf))) {
+      const cover = above.find((other) => pixelsFrom(other, mark.cx, mark.cy) < COVERING);
+      if (cover) hiddenBy.get(cover).push(mark.name);
+      else hiddenBy.set(mark, []);
+    }
+  }
+  const overlaps = [...hiddenBy].filter(([, names]) => names.length).map(([mark, names]) => {
+    const others = names.length > MOST_IN_TIP ? ` and ${names.length - MOST_IN_TIP} more` : "";
+    return `${mark.name} covers ${names.slice(0, MOST_IN_TIP).join(", ")}${others}`;
+  });
+  if (!overlaps.length) return "";
+  const remaining = overlaps.length - MOST_OVERLAPS;
+  const more = remaining > 0 ? `; and so on in ${plural(remaining, "more place")}` : "";
+  return `Marks overlap: ${overlaps.slice(0, MOST_OVERLAPS).join("; ")}${more}.`;
+}
 
 // Shows the tip of a mark, with any marks that lie under it. Without a mark, it hides the tip.
 function activateMark(active, marks) {
@@ -89,7 +121,7 @@ function activateMark(active, marks) {
     tip.hidden = true;
     return;
   }
-  const covered = marks.filter((mark) => mark !== active && pixelsFrom(mark, active.cx, active.cy) < 2);
+  const covered = marks.filter((mark) => mark !== active && pixelsFrom(mark, active.cx, active.cy) < COVERING);
   const lines = [active, ...covered.slice(0, MOST_IN_TIP)].map((mark) => mark.text);
   if (covered.length > MOST_IN_TIP) lines.push(`and ${covered.length - MOST_IN_TIP} more here`);
   showTip(lines, active.node.getBoundingClientRect());
@@ -129,15 +161,17 @@ function followKeyboard(lines, marks, onEnter) {
       }
     });
   }));
-  marks[0].node.tabIndex = 0;
+  lines[0].marks[0].node.tabIndex = 0;
 }
 
 // What stays while a chart is redrawn.
 const chartFrame = memoized((id) => {
   const select = element("select", { "data-key": `${id}.line` });
   const frame = { legend: element("div", { class: "key" }), plot: element("div"), width: 0 };
+  frame.notes = element("p", { class: "quiet" });
   fill(byId(`chart-${id}`),
-    element("div", { class: "controls" }, element("label", {}, "Highlight ", select), frame.legend), frame.plot);
+    element("div", { class: "controls" }, element("label", {}, "Highlight ", select), frame.legend), frame.plot,
+    element("div", { class: "under" }, frame.notes, figureMenu(() => frame.file())));
   new ResizeObserver(() => {
     if (frame.plot.clientWidth !== frame.width) frame.draw();
   }).observe(frame.plot);
@@ -165,8 +199,27 @@ function extentOf(line) {
   return [...(line.points ?? []), ...ends];
 }
 
-// Draws `#chart-ID`. An axis is {title, log, zero}.
-function showChart(id, xAxis, yAxis, allLines) {
+// The axes and lines at a width. `drawn` has the lines in their own order, and `layers` from the top down.
+function drawPlot(xAxis, yAxis, lines, highlighted, width) {
+  const points = lines.flatMap(extentOf);
+  const x = scale(points.map((point) => point[0]), xAxis, MARGIN.left, Math.max(width, 200) - MARGIN.right, 64);
+  const y = scale(points.map((point) => point[1]), yAxis, CHART_HEIGHT - MARGIN.bottom, MARGIN.top, 40);
+  const drawn = lines.map((line) => drawLine(line, x, y, highlighted));
+  const bottomUp = drawn.toSorted(ascendingBy((line) => line.layer));
+  const nodes = [drawAxes(x, y, width, xAxis.title, yAxis.title), bottomUp.map((line) => line.node)];
+  return { nodes, drawn, layers: bottomUp.toReversed() };
+}
+
+// The key of a downloaded chart, with the colours that its lines have.
+function fileKey(lines, highlighted) {
+  const named = lines.filter((line) => (highlighted ? line.name === highlighted : line.colour));
+  const entries = named.map((line) => [line.name, line.colour ?? "var(--accent)"]);
+  if (named.length < lines.length) entries.push([`${lines.length - named.length} more`, OTHER_RUNS]);
+  return entries;
+}
+
+// Draws `#chart-ID`. An axis is {title, log, zero}. A downloaded file gets the `title`, and both get the `note`.
+function showChart(id, xAxis, yAxis, allLines, { title, note = "" }) {
   const lines = allLines.filter((line) => line.marks.length);
   byId(`chart-${id}`).hidden = !lines.length;
   if (!lines.length) return;
@@ -177,22 +230,25 @@ function showChart(id, xAxis, yAxis, allLines) {
   frame.draw = () => {
     const width = frame.plot.clientWidth;
     frame.width = width;
-    const points = lines.flatMap(extentOf);
-    const x = scale(points.map((point) => point[0]), xAxis, MARGIN.left, Math.max(width, 200) - MARGIN.right, 64);
-    const y = scale(points.map((point) => point[1]), yAxis, CHART_HEIGHT - MARGIN.bottom, MARGIN.top, 40);
-    const drawn = lines.map((line) => drawLine(line, x, y, highlighted));
+    const { nodes, drawn, layers } = drawPlot(xAxis, yAxis, lines, highlighted, width);
     const about = `${yAxis.title} against ${xAxis.title}. Arrow keys move between marks, and Enter highlights a line.`;
-    const svg = shape("svg", { class: "chart", width, height: CHART_HEIGHT, role: "group", "aria-label": about },
-      drawAxes(x, y, width, xAxis.title, yAxis.title),
-      drawn.toSorted(ascendingBy((line) => line.layer)).map((line) => line.node));
+    const svg = shape("svg", { class: "chart", width, height: CHART_HEIGHT, role: "group", "aria-label": about }, nodes);
     frame.activeLines = drawn.filter((line) => line.marks.length);
-    const marks = drawn.flatMap((line) => line.marks);
+    const marks = layers.flatMap((line) => line.marks);
+    for (const mark of marks) withAttributes(mark.node, { tabindex: -1, role: "img", "aria-label": mark.text });
     followPointer(svg, marks);
     followKeyboard(frame.activeLines, marks, (name, index) => {
       toggle(name);
       frame.activeLines.find((line) => line.name === name).marks[index].node.focus();
     });
     fill(frame.plot, svg);
+    fill(frame.notes, [note, overlapNote(layers)].filter(Boolean).join(" "));
+  };
+  frame.file = () => {
+    const { nodes, layers } = drawPlot(xAxis, yAxis, lines, highlighted, FILE_WIDTH);
+    const notes = [note, overlapNote(layers)];
+    const key = fileKey(lines, highlighted);
+    return { name: fileName(title), svg: standaloneSvg({ title, key, drawing: nodes, height: CHART_HEIGHT, notes }) };
   };
   frame.draw();
 }
@@ -207,7 +263,7 @@ function runLines(markOf) {
       const mark = markOf(tokenizer);
       if (!mark) continue;
       const text = `${tokenizer.name}: ${mark.text}`;
-      marks.push({ x: tokenizer.actual_vocab_size, hollow: tokenizer.lossy, ...mark, text });
+      marks.push({ name: tokenizer.name, x: tokenizer.actual_vocab_size, hollow: tokenizer.lossy, ...mark, text });
     }
     return { run, name: runLabel(run), colour: runColours.get(run), marks };
   });

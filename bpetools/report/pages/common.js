@@ -10,8 +10,9 @@ const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => characte
 const formatCount = (number) => COUNT_FORMAT.format(number);
 const plural = (number, noun) => `${formatCount(number)} ${noun}${number === 1 ? "" : "s"}`;
 const hex = (code, digits) => code.toString(16).padStart(digits, "0");
-const printable = (text) =>
-  text.replace(INVISIBLE, (character) => ESCAPES[character] ?? `\\u${hex(character.codePointAt(0), 4)}`);
+const codeOf = (character) =>
+  (character.length > 1 ? `U${hex(character.codePointAt(0), 8)}` : `u${hex(character.codePointAt(0), 4)}`);
+const printable = (text) => text.replace(INVISIBLE, (character) => ESCAPES[character] ?? `\\${codeOf(character)}`);
 
 // Replaces a node's children. Lists are flattened, and null and false are left out.
 function fill(node, ...children) {
@@ -43,6 +44,7 @@ function memoized(compute) {
   };
 }
 
+const sum = (values) => values.reduce((total, value) => total + value, 0);
 const ascendingBy = (keyOf) => (left, right) => keyOf(left) - keyOf(right);
 const descendingBy = (keyOf) => (left, right) => keyOf(right) - keyOf(left);
 const minimumBy = (items, keyOf) => items.reduce((best, item) => (keyOf(item) < keyOf(best) ? item : best));

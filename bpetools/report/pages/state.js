@@ -40,10 +40,11 @@ function redrawFrom(section) {
   }));
 }
 
-// `source` is the control that the reader used.
+// `source` is the control that the reader used. The address leads to its table, chart or section.
 function choose(changes, source = null) {
   const section = source?.closest("section[id]");
-  for (const [key, value] of Object.entries({ at: section?.id ?? state.get("at"), ...changes })) {
+  const place = source?.closest(".table, [id^=chart-], figure[id], section[id]");
+  for (const [key, value] of Object.entries({ at: place?.id ?? state.get("at"), ...changes })) {
     if (value == null) state.delete(key);
     else state.set(key, String(value));
   }
@@ -62,7 +63,13 @@ function readAddress() {
   redraw();
 }
 
-const goToSection = () => byId(state.get("at"))?.scrollIntoView();
+function goToPlace() {
+  const place = byId(state.get("at"));
+  const details = place?.closest("details");
+  if (details) details.open = true;
+  place?.scrollIntoView();
+}
+
 const controls = (key) => document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`);
 
 function notify(key, message) {
@@ -111,13 +118,13 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   choose(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
-  goToSection();
+  goToPlace();
   byId(state.get("at"))?.focus({ preventScroll: true });
 });
 
 addEventListener("popstate", (event) => {
   readAddress();
-  if (!event.state) goToSection();
+  if (!event.state) goToPlace();
 });
 
 readAddress();

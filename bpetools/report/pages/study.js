@@ -69,7 +69,3 @@ function chosenPair() {
   }
   return [first, chosenTokenizer("versus", "versus-size", rival.run, usualSize)];
 }
-
-// For searching: without case or accents, and with each letter in one form.
-const searchForm = (text) =>
-  text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toUpperCase().toLowerCase().replaceAll("ς", "σ");

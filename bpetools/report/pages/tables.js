@@ -10,6 +10,7 @@ const LABELS = {
 
 // A column is a key of the glossary, or {key, heading, about, format}, with functions of a row for a
 // cell's `text`, its `tip`, and what stands `beside` it. A `plain` one's values mean nothing to us.
+// An interval has the key of its `high` end too. In a CSV file, a column has its `name`, or else its key.
 function columnOf(keyOrColumn, tableName) {
   let column = typeof keyOrColumn === "string" ? { key: keyOrColumn } : keyOrColumn;
   if (!column.heading) column = { ...term(column.key, tableName), ...column };
@@ -24,7 +25,8 @@ function columnOf(keyOrColumn, tableName) {
 
 // The column of a figure's interval.
 const intervalColumn = (key, format = term(key).format, name = "interval") => ({
-  ...term(name), key: `${key}_low`, text: (row) => intervalText(row[`${key}_low`], row[`${key}_high`], format),
+  ...term(name), key: `${key}_low`, high: `${key}_high`,
+  text: (row) => intervalText(row[`${key}_low`], row[`${key}_high`], format),
 });
 
 function tipOf(row, column) {
@@ -41,23 +43,42 @@ function cellOf(row, column, isRowHeading) {
   if (languages.has(language) && !column.plain) {
     content = element("a", { href: `#${new URLSearchParams({ at: "language", language })}`, tabindex: -1 }, content);
   }
+  if (isRowHeading) content = element("span", {}, content);
   return element(isRowHeading ? "th" : "td",
     { scope: isRowHeading ? "row" : null, class: column.numeric ? "number" : null, "data-tip": tipOf(row, column) },
     content, value == null ? null : column.beside?.(row));
 }
 
-// Every word must be in the row. A number must be there whole, so 4000 and 4k do not find 64,000.
-function matching(rows, columns, filter) {
-  const simplified = (text) => searchForm(text).replace(/(?<=\d),(?=\d{3})/g, "");
-  const tests = simplified(filter).split(/\s+/).filter(Boolean).map((word) => {
-    if (!/^\d+k?$/.test(word)) return (text) => text.includes(word);
+// The languages that a row's cells name.
+const languagesIn = (row, columns) => columns
+  .filter((column) => !column.plain && [languageLabel, textLabel].includes(lookUp(LABELS, column.key)))
+  .map(({ key }) => texts.get(row[key])?.language ?? row[key]);
+
+// A test of a row's text and languages. A number must be there whole, so 4000 and 4k do not find 64,000.
+// So must the short code of one of the table's languages: `es` finds Spanish, and not Chinese.
+function wordTest(word, tableLanguages) {
+  if (/^\d+k?$/.test(word)) {
     const number = new RegExp(`(?<![\\d.])(${word}|${word.replace("k", "000")})(?!\\.?\\d)`);
     return (text) => number.test(text);
-  });
-  if (!tests.length) return rows;
-  return rows.filter((row) => {
+  }
+  const meant = codesMeant(word).filter((code) => tableLanguages.has(code));
+  const hasWord = meant.length && word.length <= 3
+    ? (text) => text.split(/[^\p{L}\p{N}]+/u).includes(word)
+    : (text) => text.includes(word);
+  return (text, codes) => hasWord(text) || codes.some((code) => meant.includes(code));
+}
+
+// Every word must be in the row.
+function matching(rows, columns, filter) {
+  const simplified = (text) => searchForm(text).replace(/(?<=\d),(?=\d{3})/g, "");
+  const words = simplified(filter).split(/\s+/).filter(Boolean);
+  if (!words.length) return rows;
+  const codesByRow = rows.map((row) => languagesIn(row, columns));
+  const tableLanguages = new Set(codesByRow.flat());
+  const tests = words.map((word) => wordTest(word, tableLanguages));
+  return rows.filter((row, index) => {
     const text = simplified(columns.map((column) => column.text(row)).join(" "));
-    return tests.every((test) => test(text));
+    return tests.every((test) => test(text, codesByRow[index]));
   });
 }
 
@@ -82,7 +103,8 @@ const tableFrame = memoized((id) => {
   };
   frame.filter = element("div", { class: "controls filter" }, element("label", {}, "Filter ", input), frame.count);
   frame.help = element("details", { class: "help" }, element("summary", {}, "What the columns mean"), frame.meanings);
-  fill(byId(`table-${id}`), frame.filter, frame.scroll, frame.help);
+  const footer = element("div", { class: "under" }, frame.help, tableMenu(() => frame.content));
+  fill(byId(`table-${id}`), frame.filter, frame.scroll, footer);
   return frame;
 });
 
@@ -106,7 +128,8 @@ function meaningsOf(columns, rows) {
 }
 
 // Draws `#table-ID`. A column that is empty throughout is left out.
-function showTable(id, keysOrColumns, rows) {
+// `subject` says for an exported file what the page says around the table, such as {tokenizer: "gpt2"}.
+function showTable(id, keysOrColumns, rows, subject = {}) {
   const columns = keysOrColumns.map((column) => columnOf(column, id))
     .filter((column) => !rows.length || rows.some((row) => row[column.key] != null))
     .map((column) => ({ numeric: rows.some((row) => typeof row[column.key] === "number"), ...column }));
@@ -125,6 +148,10 @@ function showTable(id, keysOrColumns, rows) {
   if (matches.length > limit) {
     frame.scroll.append(moreButton(`${id}.rows`, limit + 4 * ROWS_PER_PAGE, matches.length - limit, "row"));
   }
+  const arrangement = JSON.stringify([order, filter]);
+  if (arrangement !== frame.arrangement) frame.scroll.scrollTop = 0;
+  frame.arrangement = arrangement;
+  frame.content = { id, columns, rows: matches, subject };
   frame.filter.hidden = rows.length <= MOST_UNFILTERED && !filter;
   fill(frame.count, (filter ? `${formatCount(matches.length)} of ` : "") + plural(rows.length, "row"));
   fill(frame.meanings, meaningsOf(columns, rows));

@@ -9,9 +9,13 @@ function term(column, tableName = "") {
   return { heading, format, about };
 }
 
+const MOST_DECIMALS = 9; // a number that needs more is written with an exponent
+
+const decimalsOf = (format) => Number(format.match(/\.(\d)/)?.[1] ?? 0);
+
 // From a format as Python writes it, such as ",d", ".2f" or "+.1%".
 const numberFormat = memoized((format) => {
-  const digits = Number(format.match(/\.(\d)/)?.[1] ?? 0);
+  const digits = decimalsOf(format);
   return new Intl.NumberFormat("en-US", {
     style: format.endsWith("%") ? "percent" : "decimal",
     useGrouping: format.includes(","),
@@ -22,20 +26,41 @@ const numberFormat = memoized((format) => {
   });
 });
 
+const readsAsZero = (value, format) => value !== 0 && !/[1-9]/.test(numberFormat(format).format(value));
+
+// The format with enough decimals that only 0 reads as zero.
+function sufficientFormat(format, ...values) {
+  let widened = format;
+  while (decimalsOf(widened) < MOST_DECIMALS && values.some((value) => readsAsZero(value, widened))) {
+    widened = widened.replace(/(\.\d)?[df%]$/, `.${decimalsOf(widened) + 1}${format.endsWith("%") ? "%" : "f"}`);
+    if (widened === format) break; // a plug-in's format of another kind
+  }
+  return widened;
+}
+
 // With no format, or only "+", the value decides on its digits.
 function formatted(value, format = "") {
   if (value == null) return "";
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value !== "number") return value;
+  if (typeof value !== "number") return value.shown ?? value; // see `_as_json` in payload.py
   if (format === ".1%" && value > 0 && value < 0.0005) return "<0.1%";
   if (format === "+") return (value > 0 ? "+" : "") + formatted(value);
-  if (format) return numberFormat(format).format(value);
+  if (format) {
+    const sufficient = sufficientFormat(format, value);
+    if (!readsAsZero(value, sufficient)) return numberFormat(sufficient).format(value);
+    return formatted(value, format.includes("+") ? "+" : "");
+  }
   if (Number.isInteger(value)) return formatCount(value);
   return Math.abs(value) < 0.001 ? value.toExponential(2) : numberFormat(",.3f").format(value);
 }
 
-const intervalText = (low, high, format) =>
-  (low == null ? "" : `${formatted(low, format)} to ${formatted(high, format)}`);
+// Both ends have the same decimals, unless the values decide on them.
+function intervalText(low, high, format = "") {
+  if (low == null) return "";
+  const ends = [low, high].filter((end) => typeof end === "number");
+  const shared = format.length > 1 ? sufficientFormat(format, ...ends) : format;
+  return `${formatted(low, shared)} to ${formatted(high, shared)}`;
+}
 
 // A tokenizer's description leaves out a setting that has this value.
 const USUAL_SETTINGS = {

@@ -16,10 +16,10 @@ for (const { name, id, columns } of data.declaredTables) {
   const shown = [];
   for (const [key, [low, high]] of columns) {
     const column = { ...term(key, name), key };
+    if (key === "lossy" && !table(name).some((row) => row.lossy)) continue;
     shown.push(name === "seeds" ? spreadColumn(column) : column);
-    if (low) {
-      shown.push({ ...term("interval"), key: low, text: (row) => intervalText(row[low], row[high], column.format) });
-    }
+    const text = (row) => intervalText(row[low], row[high], column.format);
+    if (low) shown.push({ ...term("interval"), key: low, high, text });
   }
   addView(section.id, () => showTable(id, shown, table(name)));
 }
@@ -28,6 +28,7 @@ for (const { name, id, columns } of data.declaredTables) {
 for (const figure of document.querySelectorAll("[data-figure]")) {
   const name = figure.dataset.figure;
   fill(figure, figureImages(name));
+  figure.after(element("div", { class: "under" }, savedFigureMenu(name)));
 }
 
 // A column of a plug-in's metric, of which only the name is known.

@@ -4,33 +4,28 @@ const MOST_SUGGESTED = 6; // of the other languages that match a search
 
 const premiumInterval = (row) => intervalText(row.premium_low, row.premium_high, ".2f");
 
-// By code or name: exact matches, then those that start with the query, then those that contain it.
-function languagesMatching(typed) {
-  const query = searchForm(typed);
-  const namesOf = (code) => [code, languages.get(code), languageLabel(code)].map(searchForm);
-  const matching = (test) => [...languages.keys()].filter((code) => namesOf(code).some(test));
-  return [...new Set([
-    ...matching((name) => name === query),
-    ...matching((name) => name.startsWith(query)),
-    ...matching((name) => name.includes(query)),
-  ])];
-}
-
-function searchNote(typed, [best, ...others]) {
-  if (!best) return `No language matches “${typed}”.`;
-  if (!others.length) return "";
+function suggestions(opening, codes) {
   const link = (code) => element("a", { href: `#${new URLSearchParams({ language: code })}` }, languageLabel(code));
-  const links = others.slice(0, MOST_SUGGESTED).map((code) => [link(code), " "]);
-  return ["Also: ", links, others.length > MOST_SUGGESTED ? "…" : ""];
+  const links = codes.slice(0, MOST_SUGGESTED).map((code) => [link(code), " "]);
+  return codes.length ? [opening, links, codes.length > MOST_SUGGESTED ? "…" : ""] : [];
 }
 
+// A name that means a language which the study lacks finds no other: `es` is not Estonian.
 function chosenLanguage() {
   const typed = field("language").trim();
   const usual = (mostExpensiveSource ?? mostExpensiveFirst[0])?.language ?? data.reference;
   const matches = typed ? languagesMatching(typed) : [usual];
-  notify("language", searchNote(typed, matches));
-  byId("language-details").hidden = !matches.length;
-  return matches[0];
+  const [name, codes] = languageMeant(typed) ?? [];
+  const isOwnCode = searchForm(matches[0] ?? "") === searchForm(typed);
+  let [best] = matches;
+  if (codes?.length === 0 && !isOwnCode) {
+    best = null;
+    notify("language", [`This study does not have ${name}. `, suggestions("It has: ", matches)]);
+  } else {
+    notify("language", best ? suggestions("Also: ", matches.slice(1)) : `No language matches “${typed}”.`);
+  }
+  byId("language-details").hidden = !best;
+  return best;
 }
 
 // What the sources in a language own of a tokenizer's merged tokens; nothing if there are none.
@@ -74,6 +69,36 @@ function trainingSentence(tokenizer, code) {
   return share ? `It is ${formatted(share, ".1%")} of the training mix.` : "It is not in the training mix.";
 }
 
+// What size does to the language in this run. It can save tokens and still raise the premium.
+function sizeSentence(tokenizer, code) {
+  const members = runs.get(tokenizer.run);
+  const [smaller, larger] = [tokenizer === members.at(-1) ? members[0] : tokenizer, members.at(-1)];
+  if (code === data.reference || smaller.actual_vocab_size === larger.actual_vocab_size) return null;
+  const [before, after] = [smaller, larger].map((member) => inflationOf(member, code));
+  const [from, to] = [before, after].map((row) => formatted(row.premium, ".2f"));
+  const saved = 1 - after.tokens / before.tokens;
+  const growth = `Growing the vocabulary from ${formatCount(smaller.actual_vocab_size)} to `
+    + `${formatCount(larger.actual_vocab_size)} entries `
+    + (saved < 0 ? `adds ${formatted(-saved, ".1%")} to its tokens` : `saves ${formatted(saved, ".1%")} of its tokens`);
+  if (from === to) return `${growth}, and leaves its premium at ${to}.`;
+  if (after.premium < before.premium) return `${growth}, and lowers its premium from ${from} to ${to}.`;
+  return `${growth}, but raises its premium from ${from} to ${to}, because ${languages.get(data.reference)} gains more.`;
+}
+
+// The premium under the most of this language that the study has tried, at the same size and settings.
+function shareSentence(tokenizer, code) {
+  const shareUnder = (candidate) => inflationOf(candidate, code).training_share;
+  const settings = ["vocab_size", "base", ...Object.keys(USUAL_SETTINGS)];
+  if (code === data.reference || shareUnder(tokenizer) == null) return null;
+  const richer = [...tokenizers.values()].filter((candidate) => candidate.isRecipe
+    && shareUnder(candidate) > shareUnder(tokenizer) && candidate.mix !== tokenizer.mix
+    && settings.every((key) => candidate[key] === tokenizer[key]));
+  if (!richer.length) return null;
+  const richest = minimumBy(richer, (candidate) => -shareUnder(candidate));
+  return `At ${formatted(shareUnder(richest), ".1%")}, under ${richest.name}, its premium is `
+    + `${formatted(inflationOf(richest, code).premium, ".2f")}.`;
+}
+
 function ownershipSentence(tokenizer, code) {
   const { owned_tokens, merged_tokens, owned_share } = ownedBy(tokenizer, code);
   if (merged_tokens == null) {
@@ -88,14 +113,16 @@ function languageSentences(tokenizer, code) {
   return [
     premiumSentence(tokenizer, code),
     data.suspects.includes(code) ? "Its text is suspect, so these are not the language's own figures." : null,
-    cheapestSentence(tokenizer, code),
+    sizeSentence(tokenizer, code),
     trainingSentence(tokenizer, code),
+    shareSentence(tokenizer, code),
+    cheapestSentence(tokenizer, code),
     ownershipSentence(tokenizer, code),
   ].filter(Boolean).join(" ");
 }
 
 if (languages.size) {
-  const warnings = Array.from(document.querySelectorAll("#warnings li"), (item) => item.textContent);
+  const warnings = [...document.querySelectorAll("#warnings li")];
   fill(byId("language-names"), [...languages.keys()].map(languageLabel).sort(COLLATOR.compare)
     .map((label) => element("option", { value: label })));
   addView("language", () => {
@@ -103,8 +130,8 @@ if (languages.size) {
     const tokenizer = firstTokenizer();
     if (!code) return;
     fill(byId("language-name"), languageLabel(code));
-    const relevant = warnings.filter((message) => message.split(/[\s,:]+|'s/).includes(code));
-    fill(byId("language-warnings"), relevant.map((message) => element("p", { class: "warning" }, message)));
+    const relevant = warnings.filter((_, index) => data.warningLanguages[index].includes(code));
+    fill(byId("language-warnings"), relevant.map((item) => element("p", { class: "warning" }, item.textContent)));
     fill(byId("language-summary"), languageSentences(tokenizer, code));
   });
   addView("language", () => {
@@ -115,7 +142,7 @@ if (languages.size) {
         const row = inflationOf(tokenizer, code);
         const text = `${formatted(row.premium, ".2f")} (${premiumInterval(row)})`;
         return { y: row.premium, low: row.premium_low, high: row.premium_high, text };
-      }));
+      }), { title: `The premium of ${languageLabel(code)}`, note: "Bars are 95% intervals." });
   });
   addView("language", () => {
     const code = chosenLanguage();
@@ -124,14 +151,15 @@ if (languages.size) {
       "tokenizer", "actual_vocab_size", "premium", intervalColumn("premium"), "cause", "floor", "training_share",
       "owned_tokens", "owned_share", "tokens",
     ], [...tokenizers.values()].map((tokenizer) =>
-      ({ ...tokenizer, ...inflationOf(tokenizer, code), ...ownedBy(tokenizer, code) })));
+      ({ ...tokenizer, ...inflationOf(tokenizer, code), ...ownedBy(tokenizer, code) })), { language: code });
   });
   addView("fairness", () => {
-    const rows = rowsFor("inflation", firstTokenizer()).toSorted(descendingBy((row) => row.premium));
+    const tokenizer = firstTokenizer();
+    const rows = rowsFor("inflation", tokenizer).toSorted(descendingBy((row) => row.premium));
     const beside = (row) => bar(row.premium / rows[0].premium, data.colours.causes[row.cause]);
     showTable("inflation", [
       "language", { key: "premium", beside }, intervalColumn("premium"), "cause", "floor", "byte_ratio",
       "tokens_per_byte_ratio", "training_share", "tokens",
-    ], rows);
+    ], rows, { tokenizer: tokenizer.name });
   });
 }

@@ -2,6 +2,10 @@
 
 const lossyTexts = (tokenizer) => rowsFor("length", tokenizer).filter((row) => row.lossy).map((row) => row.text);
 
+const pairSubject = (first, second) => ({ first_tokenizer: first.name, second_tokenizer: second.name });
+const sideColumn = (key, tokenizer) =>
+  ({ ...term(key), key, heading: `${term(key).heading}: ${tokenizerLabel(tokenizer.name)}` });
+
 // Each text's tokens under both. Neither is called lower on a text that one of them loses.
 function compareTexts(first, second) {
   const lossy = [first, second].flatMap(lossyTexts);
@@ -20,7 +24,7 @@ function compareMeasures(first, second) {
   const lossy = [first, second].flatMap(lossyTexts).map((text) => texts.get(text).language);
   return [...seriesOf(first).measures].map(([name, firstSeries]) => {
     const secondSeries = seriesOf(second).measures.get(name);
-    const row = { name, measure: term(name).heading, ...compareSeries(firstSeries, secondSeries) };
+    const row = { name, measure: name, ...compareSeries(firstSeries, secondSeries) };
     const scope = data.scopes.find(({ gini, tokens }) => [gini, tokens].includes(name)) ?? data.scopes.at(-1);
     if (scope.languages.some((language) => lossy.includes(language))) row.lower = "lossy";
     return row;
@@ -57,8 +61,8 @@ addView("pair", () => {
   const logLimit = Math.max(0.01, ...ends.map((end) => Math.abs(Math.log1p(end))));
   showTable("changes", [
     "text", { key: "change", beside: (row) => changeBar(row, logLimit) }, intervalColumn("change", "+.2%", "paired"),
-    "lower", "first", "second", "first_premium", "second_premium",
-  ], rows);
+    "lower", sideColumn("first", first), sideColumn("second", second), "first_premium", "second_premium",
+  ], rows, pairSubject(first, second));
   byId("table-changes").hidden = !rows.length;
   fill(byId("pair-summary"), pairSummary(first, second, rows));
 });
@@ -66,13 +70,16 @@ addView("pair", () => {
 if (data.scopes.length) {
   addView("pair", () => {
     const figureOf = (row) => rankedFigures.get(row.name);
-    const value = (key) => ({ key, text: (row) => formatted(row[key], figureOf(row).format) });
+    const [first, second] = chosenPair();
+    const value = (key, tokenizer) =>
+      ({ ...sideColumn(key, tokenizer), text: (row) => formatted(row[key], figureOf(row).format) });
     const difference = (row) => formatted(row.difference, figureOf(row).differenceFormat);
     const interval = (row) => intervalText(row.difference_low, row.difference_high, figureOf(row).differenceFormat);
     showTable("pair", [
-      { key: "measure", tip: (row) => term(row.name).about }, value("first"), value("second"),
-      { key: "difference", text: difference }, { ...term("paired"), key: "difference_low", text: interval }, "lower",
-    ], compareMeasures(...chosenPair()));
+      { key: "measure", text: (row) => term(row.name).heading, tip: (row) => term(row.name).about },
+      value("first", first), value("second", second), { key: "difference", text: difference },
+      { ...intervalColumn("difference", "", "paired"), text: interval }, "lower",
+    ], compareMeasures(first, second), pairSubject(first, second));
   });
 }
 
@@ -93,13 +100,13 @@ addView("pair", () => {
   showTable("pair-digits", [
     "length", ...sides.map((side) => column(side, "tokens_per_number", side)),
     ...sides.map((side) => column(`${side}_example`, "example", side)),
-  ], rows);
+  ], rows, { ...pairSubject(first, second), context });
 });
 
 addView("pair", () => fill(byId("pair-number"), chosenPair().map((tokenizer) => {
   const [split, about] = typedNumber(tokenizer);
   return element("div", { class: "sample" }, element("bdi", {}, tokenizerLabel(tokenizer.name)),
-    element("div", {}, element("output", {}, split), " ", element("span", { class: "quiet" }, about)));
+    element("div", {}, element("output", {}, split), element("span", { class: "quiet" }, about)));
 })));
 
 if (byId("pair-sentence")) {

@@ -14,21 +14,28 @@ addView("paper", () => {
     return { text, baseline_tokens, ...Object.fromEntries(names.map((name) => [`over:${name}`, ratio(name)])) };
   });
   const column = (name) => ({
-    key: `over:${name}`, heading: tokenizerLabel(name), format: ".2f", about: describe(tokenizers.get(name)).join(" "),
+    key: `over:${name}`, name: tokenizerLabel(name), heading: tokenizerLabel(name), format: ".2f",
+    about: describe(tokenizers.get(name)).join(" "),
   });
-  showTable("relative", ["text", "baseline_tokens", ...names.map(column)], rows);
+  showTable("relative", ["text", "baseline_tokens", ...names.map(column)], rows, { baseline: baseline.name });
 });
 
 function figureImages(name) {
   return data.figures[name].map((svg, index) => element("img", {
-    src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: `${name}, page ${index + 1}`, loading: "lazy",
+    src: svgAddress(svg), alt: `${name}, page ${index + 1}`, loading: "lazy",
   }));
+}
+
+function savedFigureMenu(name) {
+  return figureMenu(...data.figures[name].map((svg, index) =>
+    () => ({ name: index ? `${name}_${index + 1}` : name, svg })));
 }
 
 for (const name of Object.keys(data.figures)) {
   const figure = byId(`figure-${name}`);
   const button = figure.querySelector("button");
   fill(button, figureImages(name));
+  button.after(element("div", { class: "under" }, savedFigureMenu(name)));
   button.addEventListener("click", () => choose({ figure: chosen("figure") === name ? null : name }, button));
   addView("paper", () => {
     const isEnlarged = chosen("figure") === name;

@@ -11,7 +11,9 @@ if (byId("samples")) {
     const limit = Number(chosen("sentences")) || FIRST_SENTENCES;
     const hasQuery = (text) => searchForm(text.label).includes(query)
       || shown.some((tokenizer) => searchableSentence(sampleOf(tokenizer, text).sentence).includes(query));
-    const matches = data.texts.filter(hasQuery).sort(ascendingBy((text) => (text.language ? 0 : 1)));
+    const meant = codesMeant(query).map((code) => data.texts.find((text) => text.language === code));
+    const found = data.texts.filter(hasQuery).sort(ascendingBy((text) => (text.language ? 0 : 1)));
+    const matches = [...new Set([...meant, ...found])];
     const rows = matches.slice(0, limit).map((text) => {
       if (shown.length === 1) return sampleRow(shown[0], text, text.label, separate);
       return [element("h4", {}, text.label), labelledSamples(shown, text, separate)];

@@ -17,7 +17,8 @@ addView("size", () => {
     return y ? { y, text: `${formatted(y, format)} ${heading.toLowerCase()}` } : null;
   });
   showChart("length", SIZE_AXIS, { title: heading, zero: true },
-    lines.map((line) => ({ ...line, points: pointsByRun.get(line.run) })));
+    lines.map((line) => ({ ...line, points: pointsByRun.get(line.run) })),
+    { title: `${heading}, ${textLabel(text)}` });
 });
 
 addView("size", () => {
@@ -31,7 +32,7 @@ addView("size", () => {
   showTable("length", [
     "tokenizer", "actual_vocab_size", "tokens", "bytes_per_token", "fertility", "utilisation",
     "split_character_rate", embedding,
-  ], rows);
+  ], rows, { text });
 });
 
 if (byId("budgets")) {
@@ -43,9 +44,10 @@ if (byId("budgets")) {
       name,
       colour: themedColour(data.colours.lines[index]),
       marks: members.map((row) =>
-        ({ x: row.budget, y: row[key], text: `${row.tokenizer}: ${formatted(row[key], format)}` })),
+        ({ name: row.tokenizer, x: row.budget, y: row[key], text: `${row.tokenizer}: ${formatted(row[key], format)}` })),
     }));
-    showChart("budgets", { title: "Training text (bytes, log scale)", log: true }, { title: heading }, lines);
+    showChart("budgets", { title: "Training text (bytes, log scale)", log: true }, { title: heading }, lines,
+      { title: `${heading}, against the amount of training text` });
   });
   addView("budgets", () => showTable("budgets",
     ["tokenizer", "budget", "tokens", "token_ratio", "shared", "jaccard", "weighted_jaccard"], table("budgets")));
