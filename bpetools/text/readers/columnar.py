@@ -38,6 +38,8 @@ class ColumnarFile:
     def __init__(self, file: Any, format: str, head: bytes):
         self.parquet = self.arrow = None
         self.unread: Iterator[Any] = iter(())
+        # The Parquet columns whose first cells were read, so that those are not fetched twice.
+        self.started: dict[str, Iterator[Any]] = {}
         if format == "parquet":
             import pyarrow.parquet as pq
 
@@ -70,7 +72,9 @@ class ColumnarFile:
         self, names: Sequence[str], start: int = 0, stop: int | None = None
     ) -> Iterator[Any]:
         """Record batches with at least these columns. `start` and `stop` select row groups."""
-        if self.parquet:
+        if len(names) == 1 and names[0] in self.started and (start, stop) == (0, None):
+            yield from self.started.pop(names[0])
+        elif self.parquet:
             for index, (rows, size) in list(enumerate(self.row_groups()))[start:stop]:
                 step = min(max(1, batch.BATCH_BYTES * rows // max(1, size)), _MAX_ROWS_PER_READ)
                 yield from self.parquet.iter_batches(step, [index], names, use_threads=False)
@@ -81,10 +85,11 @@ class ColumnarFile:
                 yield record_batch
 
     def first_cells(self, name: str) -> list[Any]:
-        """A column's first cells. An Arrow stream can still be read from its start afterwards."""
+        """A column's first cells. The column can still be read from its start afterwards."""
         consumed = []
         cells: list[Any] = []
-        for record_batch in self.record_batches([name]):
+        record_batches = self.record_batches([name])
+        for record_batch in record_batches:
             consumed.append(record_batch)
             sample = record_batch[name].slice(0, _SAMPLE_ROWS)
             if is_text(sample.type):
@@ -93,8 +98,22 @@ class ColumnarFile:
             cells += sample.to_pylist()
             if len(cells) >= _SAMPLE_ROWS:
                 break
-        self.unread = itertools.chain(consumed, self.unread)
+        if self.parquet:
+            self.started[name] = itertools.chain(consumed, record_batches)
+        else:
+            self.unread = itertools.chain(consumed, self.unread)
         return cells
+
+    def columns_for(self, route: list[str]) -> list[str]:
+        """The columns to read for a route. Parquet stores each nested field as its own column."""
+        if not self.parquet or len(route) == 1:
+            return route[:1]
+        # A stored path also has parts for its lists, as in messages.list.element.content.
+        return [
+            ".".join(path)
+            for path in self.parquet.reader.column_paths
+            if path[0] == route[0] and set(route) <= set(path)
+        ]
 
     def layout(self) -> Layout:
         types = {field.name: field.type for field in self.schema}
@@ -119,12 +138,14 @@ def open_columnar(stream: Stream, format: str) -> Iterator[ColumnarFile]:
     with contextlib.ExitStack() as stack:
         try:
             file: Any
-            if stream.compression or file_size(stream.path) is None:  # these cannot seek
+            ignores_ranges = stream.download and stream.download.ignores_ranges
+            if stream.compression or ignores_ranges or file_size(stream.path) is None:
+                # These cannot seek.
                 file = stack.enter_context(tempfile.TemporaryFile())
                 file.writelines(stream.blocks)
                 file.seek(0)
             elif is_url(stream.path) or isinstance(stream.path, MemoryTable):
-                file = stack.enter_context(opened(stream.path))
+                file = stack.enter_context(opened(stream.path, read_ahead=format != "parquet"))
             else:
                 file = stack.enter_context(pa.OSFile(stream.path))
             table = ColumnarFile(file, format, stream.head)
@@ -203,31 +224,38 @@ def columnar_batches(
 ) -> Iterator[Batch]:
     """The documents of a Parquet or Arrow file. `start` and `stop` select Parquet row groups."""
     with open_columnar(stream, format) as file:
-        layout = file.layout()
-        if not file.routes and not stream.options.column:
-            kinds = ", ".join(f'"{field.name}" holds {field.type}' for field in file.schema)
-            raise BpeToolsError(
-                f"{stream.name}: no column holds text ({kinds:.300}): give a table with a column "
-                "of strings"
-            )
-        columns = choose(layout, stream)
-        route = file.routes.get(columns.text)
-        if route is None:
-            inner_paths = [path for path in layout.paths if path.startswith(f"{columns.text}.")]
-            advice = f"one of {listed(inner_paths)}" if inner_paths else "the column with the text"
-            raise BpeToolsError(
-                f'{stream.name}: "{columns.text}" holds {file.schema.field(columns.text).type}, '
-                f"not strings: set column to {advice}"
-            )
-        first_row = 1 + sum(rows for rows, _ in file.row_groups()[:start])
-        convert_newlines = stream.options.newlines != "keep" and not columns.counts
-        cleaner = CellCleaner(stream, convert_newlines)
-        names = [name for name in (route[0], columns.counts) if name]
-        for record_batch in file.record_batches(names, start, stop):
-            yield from _convert_record_batch(
-                record_batch, route, columns.counts, first_row, cleaner
-            )
-            first_row += record_batch.num_rows
+        yield from batches_in(file, stream, start, stop)
+
+
+def batches_in(
+    file: ColumnarFile, stream: Stream, start: int = 0, stop: int | None = None
+) -> Iterator[Batch]:
+    """The same documents, of a file that is already open."""
+    layout = file.layout()
+    if not file.routes and not stream.options.column:
+        kinds = ", ".join(f'"{field.name}" holds {field.type}' for field in file.schema)
+        raise BpeToolsError(
+            f"{stream.name}: no column holds text ({kinds:.300}): give a table with a column "
+            "of strings"
+        )
+    columns = choose(layout, stream)
+    route = file.routes.get(columns.text)
+    if route is None:
+        inner_paths = [path for path in layout.paths if path.startswith(f"{columns.text}.")]
+        advice = f"one of {listed(inner_paths)}" if inner_paths else "the column with the text"
+        raise BpeToolsError(
+            f'{stream.name}: "{columns.text}" holds {file.schema.field(columns.text).type}, '
+            f"not strings: set column to {advice}"
+        )
+    first_row = 1 + sum(rows for rows, _ in file.row_groups()[:start])
+    convert_newlines = stream.options.newlines != "keep" and not columns.counts
+    cleaner = CellCleaner(stream, convert_newlines)
+    names = file.columns_for(route)
+    if columns.counts:
+        names.append(columns.counts)
+    for record_batch in file.record_batches(names, start, stop):
+        yield from _convert_record_batch(record_batch, route, columns.counts, first_row, cleaner)
+        first_row += record_batch.num_rows
 
 
 def _convert_record_batch(

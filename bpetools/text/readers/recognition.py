@@ -5,8 +5,8 @@ import re
 from bpetools.errors import BpeToolsError
 from bpetools.text.readers.columns import is_familiar, wants_counts
 from bpetools.text.readers.encodings import encoding_of
-from bpetools.text.storage.stream import HEAD_BYTES, SUFFIXES, Stream
-from bpetools.text.storage.web import is_web
+from bpetools.text.storage.stream import SUFFIXES, Stream
+from bpetools.text.storage.web import HEAD_BYTES, is_web
 
 _AS_TEXT = 'format = "text" to read it as it is'
 _PROLOGUE = r"\s*(?:<[?!][^>]*>\s*)*+"

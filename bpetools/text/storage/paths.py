@@ -15,7 +15,7 @@ from bpetools.errors import BpeToolsError, missing_extra
 from bpetools.files import PathLike, writing
 from bpetools.temporary import temporary_name
 from bpetools.text.storage.memory import MemoryTable, names_lost_table
-from bpetools.text.storage.web import WebFile, is_web
+from bpetools.text.storage.web import WebFile, is_web, size_and_etag
 
 STDIN = "-"
 _URL = re.compile(r"(?:\w+::)*[a-zA-Z][\w+.-]+://")
@@ -79,8 +79,11 @@ def reporting(path: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def opened(path: str) -> Iterator[BinaryIO]:
-    """The stored bytes of a file, a URL, standard input or a table in memory."""
+def opened(path: str, read_ahead: bool = True) -> Iterator[BinaryIO]:
+    """The stored bytes of a file, a URL, standard input or a table in memory.
+
+    Without `read_ahead`, only the bytes that are read are downloaded, and each read is a request.
+    """
     with reporting(path):
         if path == STDIN:
             if not hasattr(sys.stdin, "buffer"):
@@ -90,11 +93,13 @@ def opened(path: str) -> Iterator[BinaryIO]:
             with path.open() as file:
                 yield file
         elif is_web(path):
-            with io.BufferedReader(WebFile(path)) as file:
+            buffer_size = io.DEFAULT_BUFFER_SIZE if read_ahead else 1
+            with io.BufferedReader(WebFile(path, read_ahead), buffer_size) as file:
                 yield file
         elif is_url(path):
             store, store_path = store_of(path)
-            with store.open(store_path, "rb") as file:
+            caching = {} if read_ahead else {"cache_type": "none"}
+            with store.open(store_path, "rb", **caching) as file:
                 yield file
         else:
             with open(path, "rb") as file:
@@ -155,8 +160,8 @@ def is_pipe(path: str) -> bool:
 def _remote_info(url: str) -> dict[str, Any]:
     with reporting(url):
         if is_web(url):
-            with WebFile(url) as file:
-                return {"size": file.size, "ETag": file.etag}
+            size, etag = size_and_etag(url)
+            return {"size": size, "ETag": etag}
         store, store_path = store_of(url)
         store.invalidate_cache(store_path)
         return dict(store.info(store_path))
@@ -177,18 +182,24 @@ def stamp_of(path: str) -> str | None:
     return ascii([status.st_size, status.st_mtime_ns, status.st_ctime_ns])
 
 
+def remote_checksum(url: str) -> str | None:
+    """SHA-256 of a remote store's own checksum and the size. None if the store has no checksum."""
+    info = _remote_info(url)
+    for key in _CHECKSUM_KEYS:
+        if info.get(key):
+            # An ETag tells versions of one file apart, but not one file from another.
+            scope = url if key.lower() == "etag" else ""
+            identity = ascii((scope, key, info[key], info.get("size")))
+            return hashlib.sha256(identity.encode()).hexdigest()
+    return None
+
+
 def fingerprint(path: PathLike) -> str:
-    """SHA-256 of the stored bytes, or of a remote store's own checksum and the size."""
+    """SHA-256 of the stored bytes, unless there is a `remote_checksum`."""
     name = os.fspath(path)
-    if is_url(name):
-        info = _remote_info(name)
-        for key in _CHECKSUM_KEYS:
-            if info.get(key):
-                # An ETag tells versions of one file apart, but not one file from another.
-                scope = name if key.lower() == "etag" else ""
-                identity = ascii((scope, key, info[key], info.get("size")))
-                return hashlib.sha256(identity.encode()).hexdigest()
-    elif is_pipe(name):
+    if is_url(name) and (checksum := remote_checksum(name)):
+        return checksum
+    if is_pipe(name):
         raise BpeToolsError(f"{shown(name)}: a pipe can be read only once: save it to a file")
     with opened(name) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]

@@ -11,10 +11,11 @@ import numpy as np
 from bpetools.errors import BpeToolsError
 from bpetools.text import batch
 from bpetools.text.options import ReadOptions
+from bpetools.text.storage.download import Download
 from bpetools.text.storage.memory import MemoryTable
 from bpetools.text.storage.paths import is_url, opened, shown
+from bpetools.text.storage.web import HEAD_BYTES
 
-HEAD_BYTES = 4096  # enough to tell what kind of file this is
 SUFFIXES = {
     ".txt": "text", ".text": "text", ".csv": "csv", ".tsv": "tsv", ".tab": "tsv",
     ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".jsonlines": "jsonl",
@@ -46,7 +47,9 @@ class Stream:
             if options.format not in (None, "arrow", "counts"):
                 raise BpeToolsError(f"{path}: data in memory has no file format: leave out format")
         self.chosen: dict[str, Any] = {}  # the settings that the readers used or detected
-        self.head, self.blocks = peek(_stored_blocks(path, start, stop))
+        self.download = Download(path, start, stop) if is_url(path) else None
+        stored = self.download.blocks() if self.download else _stored_blocks(path, start, stop)
+        self.head, self.blocks = peek(stored)
         if not start and options.format != "text" and self.head.startswith(_LFS_POINTER):
             raise BpeToolsError(
                 f"{self.name}: this is a Git LFS pointer, not the file itself: run git lfs pull"
