@@ -6,7 +6,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from bpetools.metrics.core.estimates import summary_columns
 from bpetools.report.latex import TextColumn, latex
 from bpetools.report.table_formats import as_cell, is_numeric
 from bpetools.report.tables import LEADING_COLUMNS
@@ -48,12 +47,8 @@ def paper_table(view: View, glossary: Glossary, name: str, table: pa.Table) -> s
 
 def _intervals(view: View, name: str) -> dict[str, tuple[str, ...]]:
     """By the column of each interval's low end: those of its value and of its two ends."""
-    if name == "summary":
-        columns = [tuple(summary_columns(measure)[:3]) for measure in view.estimator.measures]
-    elif name in view.contents.declared:
-        columns = [measure.column_names for measure in view.contents.declared[name].measures]
-    else:
-        columns = []
+    declared = view.contents.declared.get(name)
+    columns = [measure.column_names for measure in declared.measures] if declared else []
     return {names[1]: names for names in columns if len(names) == 3}
 
 

@@ -16,6 +16,7 @@ from bpetools.report.contents import contents_of
 from bpetools.report.figure_pool import FigurePool
 from bpetools.report.paper import paper_table
 from bpetools.report.payload import payload
+from bpetools.report.summary_table import summary_latex, summary_markdown
 from bpetools.report.table_formats import export
 from bpetools.report.tables import main_tables
 from bpetools.report.terms import Glossary
@@ -179,8 +180,12 @@ def _build(view: View, pool: FigurePool) -> dict[str, bytes]:
     files = {}
     for name, table in tables.items():
         files[f"tables/{name}.csv"] = export(table, "csv").encode()
-        files[f"tables/{name}.md"] = export(table, "markdown").encode()
-        files[f"tables/{name}.tex"] = paper_table(view, glossary, name, table).encode()
+        if name == "summary":
+            markdown, latex = summary_markdown(view, table), summary_latex(view, table)
+        else:
+            markdown, latex = export(table, "markdown"), paper_table(view, glossary, name, table)
+        files[f"tables/{name}.md"] = markdown.encode()
+        files[f"tables/{name}.tex"] = latex.encode()
     data = payload(view, glossary)
     saved = pool.files()
     images = {

@@ -55,7 +55,7 @@ def test_a_recipe_has_one_mark_and_one_legend_entry_in_a_figure(seeded, monkeypa
     assert legend_of(drawn["premiums"]) == FINALISTS
     assert legend_of(drawn["frontier"]) == [SMALL, LARGE, "frontier"]
     axes = drawn["frontier"].axes[0]
-    for run, line, bars in zip((SMALL, LARGE), axes.lines[:-1], axes.collections, strict=True):
+    for run, line, bars in zip((SMALL, LARGE), axes.lines[:2], axes.collections, strict=True):
         rows = [summary[f"{run}-{size}"] for size in (300, 400)]
         marks = [[row["source_tokens"], row["gini_sources"]] for row in rows]
         assert line.get_xydata().tolist() == marks
@@ -105,9 +105,8 @@ def test_the_summary_is_exported_and_other_tables_keep_their_seeds(seeded):
     markdown = (seeded.folder / "tables/summary.md").read_text("utf-8")
     latex = (seeded.folder / "tables/summary.tex").read_text("utf-8")
     for row in summary:
-        gini, low, high, deviation = (row[f"gini{end}"] for end in ("", "_low", "_high", "_sd"))
-        assert f"| {row['tokenizer']} | {row['vocab_size']} | 3 | {gini:.3f} |" in markdown
-        assert f"& {gini:.3f} & {low:.3f}–{high:.3f} & {deviation:.4f}" in latex
+        cell = f"{row['gini']:.4f} ± {row['gini_sd']:.4f}"
+        assert f"| {cell} |" in markdown and f"& {cell} &" in latex
 
 
 @pytest.mark.parametrize("name, best_of", [("tokens_per_line", min), ("lines_per_token", max)])
