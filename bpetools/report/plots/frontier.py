@@ -67,7 +67,7 @@ def _draw_panel(view: View, axes: Axes, scope: Scope) -> Points:
     if leader:
         on_top.append(leader)
     for name in on_top:
-        layer = {"zorder": 3, "clip_on": False}
+        layer: Row = {"zorder": 3, "clip_on": False}
         if name in ringed:
             axes.plot(*points[name], color=styles[name]["color"], **_RING, **layer)
         axes.plot(*points[name], **styles[name], **layer)
