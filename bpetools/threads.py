@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bpetools.errors import check_integer
+from bpetools.text.quantities import check_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,7 +38,7 @@ def thread_count(threads: int | None) -> int:
     if threads is None:
         threads = _default_threads.get()
     if threads is not None:
-        return check_integer("threads", threads, 1)
+        return check_count("threads", threads, 1)
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     return min(cores, _cpu_quota() or cores)

@@ -29,6 +29,7 @@ from bpetools.metrics.undertrained import (
 )
 from bpetools.study.results.estimation import on_set
 from bpetools.study.results.results import StoredResults
+from bpetools.text.quantities import check_count
 
 NEARLY_CHEAPEST = 0.01  # the extra FLOPs, as a share, that still count as the cheapest
 
@@ -49,11 +50,11 @@ class Advice:
 def advise(
     results: StoredResults | PathLike,
     *,
-    width: int,
-    parameters: int,
+    width: int | str,
+    parameters: int | str,
     tied: bool = False,
-    context_length: int = 4096,
-    layers: int | None = None,
+    context_length: int | str = 4096,
+    layers: int | str | None = None,
     texts: Sequence[str] | None = None,
     shares: Mapping[str, float | str] | None = None,
     training_tokens: int | str | None = None,
@@ -82,7 +83,14 @@ def advise(
     [4112, 4128]
     """
     results = results if isinstance(results, StoredResults) else StoredResults(results)
-    model = Transformer(width, parameters, tied, context_length, layers, bool(packed))
+    model = Transformer(
+        width=check_count("width", width, 1),
+        parameters=check_count("parameters", parameters, 1),
+        tied=tied,
+        context_length=check_count("context_length", context_length, 1),
+        layers=None if layers is None else check_count("layers", layers, 1),
+        packed=bool(packed),
+    )
     weighted = weighted_texts(results, texts, shares)
     training = None
     if training_tokens is not None:

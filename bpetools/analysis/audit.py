@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import check_integer
 from bpetools.files import PathLike
 from bpetools.notices import gathering, warn_skipped
 from bpetools.pretokenize.custom_regex import compile_pattern
@@ -18,6 +17,7 @@ from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.pretokenize.unicode import WHITE_SPACE, category
 from bpetools.text import Batch, ReadOptions, batch_of, read, resolve_corpus
+from bpetools.text.quantities import check_count
 from bpetools.text.readers.in_memory import document_batches
 from bpetools.tokenizer.corpus_counts import real_counts
 from bpetools.tokenizer.protocol import AnyTokenizer
@@ -59,7 +59,7 @@ def audit(
     texts: Iterable[str | bytes] | Corpus | None = None,
     *,
     files: PathLike | Iterable[PathLike] | None = None,
-    rare: int = RARE,
+    rare: int | str = RARE,
     **reading: Any,
 ) -> Audit:
     """List the tokens that cannot occur and, if there is a corpus, those that it hardly uses.
@@ -77,7 +77,7 @@ def audit(
     >>> len(report.partial), report.never.tolist()[0], report.rare.tolist()
     (128, 256, [257])
     """
-    check_integer("rare", rare, 1)
+    rare = check_count("rare", rare, 1)
     tokens = tokenizer.tokens()
     is_used, added = tokenizer.token_kinds()
     kinds = np.array([script_of(token) for token in tokens], object)

@@ -76,7 +76,7 @@ class LowerBound:
 
 def lower_bound(
     corpus: Corpus,
-    vocab_size: int,
+    vocab_size: int | str,
     *,
     content: Mapping[str, float] | None = None,
     threads: int | None = None,

@@ -17,7 +17,7 @@ import tomli_w
 from bpetools import progress
 from bpetools.command import one_command
 from bpetools.corpus.corpus import Corpus, load_counts
-from bpetools.errors import BpeToolsError, check_choice, check_integer
+from bpetools.errors import BpeToolsError, check_choice
 from bpetools.files import PathLike
 from bpetools.metrics.core.parallel_text import costs_of
 from bpetools.metrics.core.ranking import MUCH_CHEAPER
@@ -37,6 +37,7 @@ from bpetools.study.inputs.source_counts import CountRequest, count_all
 from bpetools.study.run.train import train_run
 from bpetools.text import ParallelSet
 from bpetools.text.languages import find_language
+from bpetools.text.quantities import as_share, check_count
 from bpetools.threads import spread, using_threads
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -70,10 +71,10 @@ class _Trial(NamedTuple):
 @one_command()
 def search_mix(
     config: PathLike | Mapping[str, Any],
-    vocab_size: int,
+    vocab_size: int | str,
     *,
     goal: str = "premium",
-    max_tokens: float | None = None,
+    max_tokens: float | str | None = None,
     rounds: int = 8,
     out: PathLike | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -91,9 +92,9 @@ def search_mix(
     ['searched', 'uniform', 'smoothed']
     """
     check_choice("goal", goal, GOALS)
-    rounds = check_integer("rounds", rounds, 2)
+    rounds = check_count("rounds", rounds, 2)
     default_limit = _GINI_MAX_TOKENS if goal == "gini" else np.inf
-    limit = default_limit if max_tokens is None else max_tokens
+    limit = default_limit if max_tokens is None else as_share("max_tokens", max_tokens)
     changes = {**(overrides or {}), "sweep.vocab_size": vocab_size, "sweep.add": None}
     study = load_study(config, changes | {"mixes": None, "sweep.seed": None, "sweep.exclude": None})
     run = _only_run(study)

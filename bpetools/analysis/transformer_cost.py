@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bpetools.errors import check_integer
-
 BYTES_PER_PARAMETER = 2
 
 
@@ -20,12 +18,6 @@ class Transformer:
     context_length: int = 4096
     layers: int | None = None  # by default, as many as have 12 · width² parameters each
     packed: bool = True  # documents fill the context, whatever their lengths, as in pretraining
-
-    def __post_init__(self) -> None:
-        for name in ("width", "parameters", "context_length"):
-            check_integer(name, getattr(self, name), 1)
-        if self.layers is not None:
-            check_integer("layers", self.layers, 1)
 
     @property
     def depth(self) -> int:

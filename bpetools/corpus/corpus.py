@@ -23,6 +23,7 @@ from bpetools.notices import gathering, holding, warn_skipped
 from bpetools.output import output_file
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, ReadOptions, is_pipe
+from bpetools.text.quantities import as_share
 from bpetools.text.readers.in_memory import rereadable
 
 _GROUPS_AT_ONCE = 16
@@ -171,6 +172,8 @@ class Corpus:
         >>> (mix.weights / mix.scale).round(2).tolist()
         [5.0, 5.0]
         """
+        if shares is not None:
+            shares = {name: as_share(f"shares.{name}", share) for name, share in shares.items()}
         sizes = {name: corpus.size for name, corpus in sources.items()}
         factors, scale = multipliers(sizes, target_shares(sizes, shares, temperature))
         return mix_by(sources, factors, scale)
@@ -215,7 +218,7 @@ class Corpus:
         start, end = self.words.bounds[index : index + 2]
         return self.words.text[start:end].tobytes()
 
-    def drop_rare(self, min_count: int) -> "Corpus":
+    def drop_rare(self, min_count: int | str) -> "Corpus":
         """The corpus without the words that occur fewer than `min_count` times.
 
         >>> len(Corpus.from_counts({"hug": 3, "pug": 2}).drop_rare(3))

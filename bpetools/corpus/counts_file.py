@@ -14,6 +14,7 @@ from bpetools.kernels.machine import padded
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import opened
 from bpetools.text.batch import weighted_size
+from bpetools.text.quantities import check_count
 
 VERSION = 2  # written only if the pre-tokenizer adds a prefix that version 1 cannot describe
 _METADATA_KEY = b"bpetools.counts"
@@ -162,9 +163,9 @@ def _checked_words(path: str, data: memoryview, bounds: np.ndarray, weights: np.
 class Pruner:
     """Drops the rare words from each table that it is called on, and totals them in `saved`."""
 
-    def __init__(self, saved: CountsMetadata, min_count: int) -> None:
+    def __init__(self, saved: CountsMetadata, min_count: int | str) -> None:
         self.saved = saved
-        self.min_count = check_integer("min_count", min_count, 1)
+        self.min_count = check_count("min_count", min_count, 1)
 
     def __call__(self, words: Words) -> Words:
         if self.min_count == 1:

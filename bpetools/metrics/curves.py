@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from bpetools.errors import check_integer
 from bpetools.metrics.core.columns import BYTES, INTEGER, TEXT, Column, OverSeeds, Table
 from bpetools.metrics.core.metric import metric_for
 from bpetools.metrics.core.subject import Subject
 from bpetools.metrics.core.texts import Text, Texts
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 _EVERY_SIZE_UP_TO = 1024
@@ -55,7 +55,7 @@ def curve(tokenizer: AnyTokenizer, texts: Texts, sizes: Iterable[int] | None = N
     >>> curve(tokenizer, ["hug", "pug"]).to_pydict()
     {'vocab_size': [256, 257, 258], 'tokens': [6, 4, 3]}
     """
-    wanted = None if sizes is None else [check_integer("a size", size, 1) for size in sizes]
+    wanted = None if sizes is None else [check_count("a size", size, 1) for size in sizes]
     tokenizer.sizes.check(min(wanted or [tokenizer.vocab_size]), undoing=True)
     tokenizer.sizes.check(max(wanted or [tokenizer.vocab_size]), undoing=True)
     grid = _grid(tokenizer) if wanted is None else np.array(wanted, np.int64)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bpetools.errors import check_integer
 from bpetools.metrics.core.columns import (
     BYTES,
     HIGHER,
@@ -31,6 +30,7 @@ from bpetools.metrics.core.parallel_text import comparison_of
 from bpetools.metrics.core.texts import LOSSY, Evaluation, Text, Texts
 from bpetools.metrics.units import tokens_measure, total_tokens
 from bpetools.text.languages import has_spaces
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 CONTEXT_LENGTH = 2048
@@ -224,7 +224,7 @@ def length(
     (4, 1.75, 2.0)
     """
     text = Text.of(texts)
-    context_length = check_integer("context_length", context_length, 1)
+    context_length = check_count("context_length", context_length, 1)
     (usage,) = text.usage(tokenizer)
     row = _text_figures(text, usage, context_length, text.has_spaces if spaces is None else spaces)
     if resamples is None:

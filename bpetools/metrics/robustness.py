@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bpetools.errors import check_choice, check_integer
+from bpetools.errors import check_choice
 from bpetools.kernels.counting.kept_tokens import count_kept
 from bpetools.metrics.core.bootstrap import RESAMPLES, by_unit
 from bpetools.metrics.core.columns import (
@@ -33,6 +33,7 @@ from bpetools.metrics.core.text_changes import CHANGES
 from bpetools.metrics.core.texts import LOSSY, Text, Texts
 from bpetools.pretokenize.unicode import as_text
 from bpetools.text import batch_of
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 _EXAMPLE_CHARACTERS = 50  # the example is the changed line that is nearest to this length
@@ -189,5 +190,5 @@ def change_text(texts: Texts, change: str, *, seed: int = 0) -> list[str]:
     ['cafe', 'naive']
     """
     check_choice("change", change, CHANGES)
-    changed = CHANGES[change](Text.of(texts).lines.batch, check_integer("seed", seed, 0))
+    changed = CHANGES[change](Text.of(texts).lines.batch, check_count("seed", seed, 0))
     return [line.decode(errors="replace") for line in changed.documents()]

@@ -4,8 +4,9 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
+from typing import Any
 
-from bpetools.errors import BpeToolsError
+from bpetools.errors import BpeToolsError, check_integer
 
 _QUANTITY = re.compile(r"\+?([\d.][\d.,_'’\s]*?)(?:[eE]([+-]?\d{1,3}))?\s*([a-zA-Z%]*)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,'’\s])(?:\d{2,3}\1)*\d{3}(?:\.\d*)?")  # also 1,00,000
@@ -30,6 +31,16 @@ def parse_count(value: object) -> int:
             value, "a count", "a whole number such as 32000, 32,000, 32k or 1e6"
         )
     return int(number * _COUNT_UNITS[unit])
+
+
+def check_count(setting: str, value: object, least: int) -> int:
+    """An argument that is a count of at least `least`. It may be written as in a flag: "32k"."""
+    if isinstance(value, str) or (isinstance(value, float) and value.is_integer()):
+        try:
+            value = parse_count(value)
+        except BpeToolsError as error:
+            raise BpeToolsError(f"{setting}: {error}") from error
+    return check_integer(setting, value, least)
 
 
 def parse_bytes(value: object) -> int:
@@ -62,6 +73,14 @@ def parse_share(value: object) -> float:
             value, "a share", "a number such as 0.9, or a percentage such as 90%"
         )
     return float(number * _SHARE_UNITS[unit])
+
+
+def as_share(setting: str, value: Any) -> Any:
+    """An argument that may be written as in a flag, such as "90%". Others are left as they are."""
+    try:
+        return parse_share(value) if isinstance(value, str) else value
+    except BpeToolsError as error:
+        raise BpeToolsError(f"{setting}: {error}") from error
 
 
 def _number_and_unit(value: object, dots_may_group: bool = True) -> tuple[Fraction | None, str]:

@@ -15,7 +15,7 @@ import numpy as np
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.corpus import Corpus
 from bpetools.corpus.words import Words, read_only
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.formats import native
 from bpetools.formats.save import write_model
@@ -25,6 +25,7 @@ from bpetools.model.model import Model, check_dropout
 from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import Batch, batch_of, batches, one_batch, parse_json
+from bpetools.text.quantities import as_share, check_count
 from bpetools.text.readers.strings import check_none_missing
 from bpetools.tokenizer import usage
 from bpetools.tokenizer.decode import Ids, checked_ids, decode_parts
@@ -350,13 +351,13 @@ class Tokenizer(AnyTokenizer):
         if rest := decoder.decode(b"", final=True):
             yield rest
 
-    def truncate(self, vocab_size: int) -> "Tokenizer":
+    def truncate(self, vocab_size: int | str) -> "Tokenizer":
         """The tokenizer that training would give at this smaller vocabulary size.
 
         >>> tokenizer.truncate(257).encode("hug").tolist()
         [104, 256]
         """
-        return Tokenizer(self.sizes.truncated(check_integer("vocab_size", vocab_size, 1)))
+        return Tokenizer(self.sizes.truncated(check_count("vocab_size", vocab_size, 1)))
 
     def with_segmenter(self, name: str) -> "Tokenizer":
         """The same vocabulary with another way of splitting a piece into tokens.
@@ -448,13 +449,14 @@ class Tokenizer(AnyTokenizer):
         return Engine(self._model)
 
     def _dropout(self, dropout: float | None, seed: int | None) -> Dropout | None:
+        dropout = as_share("dropout", dropout)
         probability = self._model.dropout if dropout is None else check_dropout(dropout)
         if not probability:
             return None
         self._model.check_merges("dropout")
         if seed is None:
             return Dropout(probability, int.from_bytes(os.urandom(8)))
-        return Dropout(probability, check_integer("seed", seed, 0))
+        return Dropout(probability, check_count("seed", seed, 0))
 
     def _identity(self) -> tuple[Any, ...]:
         """Everything that decides the IDs of a text, as a hashable value."""

@@ -11,9 +11,9 @@ from bpetools.training.convex import convex, convex_parity  # noqa: F401
 
 def train(
     corpus: Corpus,
-    vocab_size: int | None = None,
+    vocab_size: int | str | None = None,
     *,
-    num_merges: int | None = None,
+    num_merges: int | str | None = None,
     algorithm: str = "bpe",
     **options: Any,
 ) -> Tokenizer:

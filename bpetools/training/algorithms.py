@@ -82,7 +82,9 @@ class Algorithm(Component):
         if missing := required - names:
             raise BpeToolsError(f'the algorithm "{self.name}" needs a value for {min(missing)}')
 
-    def size_wanted(self, corpus: Corpus, vocab_size: int | None, num_merges: int | None) -> int:
+    def size_wanted(
+        self, corpus: Corpus, vocab_size: int | str | None, num_merges: int | str | None
+    ) -> int:
         if num_merges is not None and not self.by_merges:
             raise BpeToolsError(
                 f"{self.name} does not add one token per merge: give vocab_size, not num_merges"
@@ -130,6 +132,9 @@ class Algorithm(Component):
         """Check the options, and build the keyword arguments of the algorithm's function."""
         keywords = {name: value for name, value in options.items() if value is not None}
         self.check(keywords)
+        for name, option in self.options.items():
+            if isinstance(keywords.get(name), str):
+                keywords[name] = option.as_number(keywords[name])
         if self.needs_development:
             screening = {name: keywords.pop(name) for name in SCREENING if name in keywords}
             if DEVELOPMENT in keywords:

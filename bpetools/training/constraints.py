@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.kernels.training.pair_index import FOLLOWS, STRAY
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.text import batch_of
+from bpetools.text.quantities import check_count
 
 MAX_RESERVED_DIGITS = 5
 
@@ -44,7 +45,7 @@ def missing_bytes(text: bytes) -> int:
 
 def check_digits(digits: Any) -> int:
     """Check the value of `reserve_numbers`."""
-    digits = check_integer("reserve_numbers", digits, 0)
+    digits = check_count("reserve_numbers", digits, 0)
     if digits > MAX_RESERVED_DIGITS:
         raise BpeToolsError(
             f"reserve_numbers is a number of digits, up to {MAX_RESERVED_DIGITS}, not {digits}"

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.model.edits import with_added
 from bpetools.model.model import check_size
 from bpetools.notices import warn
 from bpetools.pretokenize.patterns import KEEPING_MARKS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.scripts import starts_with_mark
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
 from bpetools.tokenizer.usage import check_split
 from bpetools.training.adaptable import adaptable
@@ -30,9 +31,9 @@ _MAX_TOKENS_PER_PIECE = 2
 def extend(
     base: Tokenizer,
     corpus: Corpus,
-    add: int | None = None,
+    add: int | str | None = None,
     *,
-    vocab_size: int | None = None,
+    vocab_size: int | str | None = None,
     algorithm: str = "bpe",
     **options: Any,
 ) -> Tokenizer:
@@ -51,9 +52,9 @@ def extend(
     if (add is None) == (vocab_size is None):
         raise BpeToolsError("give either add or vocab_size")
     if add is not None:
-        size = base_size + check_integer("add", add, 0)
+        size = base_size + check_count("add", add, 0)
     else:
-        size = check_integer("vocab_size", vocab_size, 1)
+        size = check_count("vocab_size", vocab_size, 1)
     if size < base_size:
         raise BpeToolsError(
             f"vocab_size {size:,} is below the base's {base_size:,}: prune it instead"

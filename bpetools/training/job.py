@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from bpetools import progress
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.kernels.training.merge_loop import LEFT, RIGHT
 from bpetools.model.model import check_size
 from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.constraints import check_reserved, number_merges, reserved_merges
 from bpetools.training.continuation import Continuation, ContinuingLearner
@@ -143,7 +144,7 @@ def check_bytes(alphabet: Alphabet, algorithm: str) -> None:
         )
 
 
-def size_wanted(corpus: Corpus, vocab_size: int | None, num_merges: int | None) -> int:
+def size_wanted(corpus: Corpus, vocab_size: int | str | None, num_merges: int | str | None) -> int:
     """Check the arguments of `train`, and return the vocabulary size that they ask for."""
     if not isinstance(corpus, Corpus):
         raise BpeToolsError(
@@ -154,9 +155,9 @@ def size_wanted(corpus: Corpus, vocab_size: int | None, num_merges: int | None) 
         raise BpeToolsError("give either vocab_size or num_merges")
     fixed_tokens = corpus.fixed_tokens
     if num_merges is not None:
-        size = fixed_tokens + check_integer("num_merges", num_merges, 0)
+        size = fixed_tokens + check_count("num_merges", num_merges, 0)
     else:
-        size = check_integer("vocab_size", vocab_size, 1)
+        size = check_count("vocab_size", vocab_size, 1)
     if size < fixed_tokens:
         raise BpeToolsError(
             f"vocab_size {size} is too small: the alphabet and special tokens alone "

@@ -15,7 +15,7 @@ from bpetools import limits
 from bpetools.corpus.alphabet import BYTE_IDS, Alphabet, spell
 from bpetools.corpus.corpus import Corpus
 from bpetools.corpus.words import Words, too_many_words
-from bpetools.errors import BpeToolsError, check_choice, check_integer
+from bpetools.errors import BpeToolsError, check_choice
 from bpetools.kernels.jit import bound
 from bpetools.kernels.training import merge_loop
 from bpetools.kernels.training import pair_index as layout
@@ -33,6 +33,7 @@ from bpetools.kernels.training.pair_index import (
 from bpetools.model.build import trained_model
 from bpetools.model.model import Model
 from bpetools.pretokenize.pretokenizer import Pretokenizer
+from bpetools.text.quantities import check_count
 from bpetools.training.constraints import check_digits, missing_bytes
 from bpetools.training.pair_finders import GRID_SYMBOLS, GridPairs, HashedPairs
 
@@ -66,7 +67,7 @@ class MergeRules:
     def __post_init__(self) -> None:
         check_choice("tie_break", self.tie_break, TIE_BREAKS)
         object.__setattr__(
-            self, "min_frequency", check_integer("min_frequency", self.min_frequency, 0)
+            self, "min_frequency", check_count("min_frequency", self.min_frequency, 0)
         )
         if not isinstance(self.whole_characters, bool):
             raise BpeToolsError(
@@ -74,7 +75,7 @@ class MergeRules:
             )
         object.__setattr__(self, "reserve_numbers", check_digits(self.reserve_numbers))
         if self.max_token_length is not None:
-            length = check_integer("max_token_length", self.max_token_length, 1)
+            length = check_count("max_token_length", self.max_token_length, 1)
             object.__setattr__(self, "max_token_length", length)
 
     def min_weight(self, corpus: Corpus) -> int:

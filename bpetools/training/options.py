@@ -37,6 +37,14 @@ class Option(NamedTuple):
             text += f" (default: {self.default})"
         return text.strip() or "a value"
 
+    def as_number(self, written: str) -> Any:
+        """The number that a flag would make of a string such as "32k", or else the string."""
+        try:
+            value = self.parse(written)
+        except BpeToolsError:
+            return written  # the algorithm refuses it in its own words
+        return value if isinstance(value, int | float) else written
+
 
 def above_zero(value: Any) -> float:
     number = parse_share(value)

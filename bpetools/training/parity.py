@@ -20,10 +20,11 @@ from typing import Annotated, Any
 from bpetools import progress, text
 from bpetools.corpus.corpus import Corpus, mix_by
 from bpetools.corpus.words import count_batches
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.notices import warn
 from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.screening.development import Development
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.job import TrainingJob
@@ -100,7 +101,7 @@ def windowed(
     window: how many of the last merges are looked at (default: 100)
     alpha: a language that took more than alpha / n of them is skipped (default: 2)
     """
-    window = WINDOW if window is None else check_integer("window", window, 1)
+    window = WINDOW if window is None else check_count("window", window, 1)
     if alpha is None:
         alpha = ALPHA
     if not isinstance(alpha, Real) or not 0 < alpha < math.inf:

@@ -12,15 +12,16 @@ from itertools import islice
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.model.edits import with_only
 from bpetools.model.model import Model
 from bpetools.model.parts import token_parts
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
 from bpetools.training.adaptable import adaptable
 
 
-def prune(base: Tokenizer, corpus: Corpus, vocab_size: int) -> Tokenizer:
+def prune(base: Tokenizer, corpus: Corpus, vocab_size: int | str) -> Tokenizer:
     """Remove the leaves that the corpus needs least, until `vocab_size` tokens are left.
 
     The alphabet and the special and added tokens are never removed. The remaining tokens keep
@@ -30,7 +31,7 @@ def prune(base: Tokenizer, corpus: Corpus, vocab_size: int) -> Tokenizer:
     >>> prune(tokenizer, corpus, vocab_size=257).tokens()[256:]
     [b'ug']
     """
-    size = check_integer("vocab_size", vocab_size, 1)
+    size = check_count("vocab_size", vocab_size, 1)
     return pruned_sizes(adaptable(on_our_kernels(base, "pruning")), corpus, [size])[0]
 
 

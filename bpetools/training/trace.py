@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.model.model import Model
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.job import TrainingJob, size_wanted
 from bpetools.training.learner import Learner, MergeLog, MergeRules
@@ -109,10 +110,10 @@ def trace(
         raise BpeToolsError(
             f"trace shows the rounds of plain bpe, and does not apply to {algorithm}"
         )
-    rounds = check_integer("rounds", rounds, 0)
+    rounds = check_count("rounds", rounds, 0)
     size_wanted(corpus, None, rounds)  # checks the corpus and the size
-    top = check_integer("top", top, 1)
-    words = check_integer("words", words, 0)
+    top = check_count("top", top, 1)
+    words = check_count("words", words, 0)
     job = TrainingJob(corpus, rounds, MergeRules(min_frequency, tie_break, max_token_length))
     log = job.new_log()
     rankings, tokens_per_word = _run_rounds(job, log, top)

@@ -14,12 +14,12 @@ import numpy as np
 from bpetools import progress
 from bpetools.corpus.corpus import Corpus
 from bpetools.corpus.words import Words
-from bpetools.errors import check_integer
 from bpetools.kernels.encoding.aho_corasick import NO_TOKEN, Tokens
 from bpetools.kernels.training import unigram as kernels
 from bpetools.model.families import bare_model, unigram_model
 from bpetools.model.model import Model
 from bpetools.text import parse_count
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.job import check_bytes, dropped_from
@@ -56,10 +56,10 @@ def unigram_sizes(
 ) -> list[Tokenizer]:
     """Train a Unigram tokenizer of each size, all in one run."""
     check_bytes(corpus.alphabet, "unigram")
-    min_frequency = check_integer("min_frequency", min_frequency, 0)
+    min_frequency = check_count("min_frequency", min_frequency, 0)
     max_length = MAX_TOKEN_BYTES
     if max_token_length is not None:
-        max_length = check_integer("max_token_length", max_token_length, 1)
+        max_length = check_count("max_token_length", max_token_length, 1)
     record = {"min_frequency": min_frequency, "max_token_length": max_length} | dropped_from(corpus)
     min_weight = min(max(min_frequency * corpus.scale, 1), 1 << 62)  # it must fit an int64
     seeds = seed_candidates(corpus.words, min_weight, max_length)

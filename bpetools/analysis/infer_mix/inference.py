@@ -10,10 +10,11 @@ from bpetools import limits, progress
 from bpetools.analysis.infer_mix.linear_program import MergeHistory, Solution, solve
 from bpetools.analysis.infer_mix.pair_counts import PairCounts, count_pairs, first_merges
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import BpeToolsError, check_integer
+from bpetools.errors import BpeToolsError
 from bpetools.kernels.encoding.merge_word import ID_BITS
 from bpetools.kernels.vocabulary import sum_over_parents
 from bpetools.notices import warn
+from bpetools.text.quantities import check_count
 from bpetools.threads import spread
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
@@ -109,11 +110,11 @@ def infer_mix(
     (['h', 'm'], True, 0.0)
     """
     bpe = plain_bpe(tokenizer)
-    parts = check_integer("parts", parts, 1)
+    parts = check_count("parts", parts, 1)
     check_sources(sources, bpe.splitting)
     check_candidates(sources)
     _, original_merges = _first_training(bpe)
-    pairs = first_merges(bpe, min(check_integer("merges", merges, 1), original_merges))
+    pairs = first_merges(bpe, min(check_count("merges", merges, 1), original_merges))
     programs = parts + 1 if parts > 1 else 1  # for the whole text, and then for each part
     with progress.task("Inferring the mix", len(sources) + programs) as advance:
 

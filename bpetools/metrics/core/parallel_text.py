@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from bpetools.errors import BpeToolsError, check_choice, check_integer
+from bpetools.errors import BpeToolsError, check_choice
 from bpetools.metrics.core.bootstrap import Comparison, units_of
 from bpetools.metrics.core.text_sets import AGGREGATES
 from bpetools.metrics.core.texts import LanguageCost, Text, Texts
@@ -12,6 +12,7 @@ from bpetools.screening.parallel import check_trusted, left_out_message, screen
 from bpetools.text import batch_of
 from bpetools.text.languages import find_language
 from bpetools.text.parallel.in_memory import given_lines
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 _ENGLISH = ("eng_Latn", "eng", "en", "english", "English")
@@ -34,7 +35,7 @@ def choose_reference(reference: str | None, languages: Collection[str]) -> str:
 
 def comparison_of(resamples: int, seed: int) -> Comparison:
     """The settings of the bootstrap, with no reference language."""
-    return Comparison("", check_integer("resamples", resamples, 1), check_integer("seed", seed, 0))
+    return Comparison("", check_count("resamples", resamples, 1), check_count("seed", seed, 0))
 
 
 def costs_of(tokenizer: AnyTokenizer, texts: Mapping[str, Text]) -> dict[str, LanguageCost]:

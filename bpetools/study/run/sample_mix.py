@@ -28,6 +28,7 @@ from bpetools.study.inputs.open_sources import copies_of_pipes, open_sources
 from bpetools.study.inputs.source_counts import CountRequest, SourceCounts, count_all
 from bpetools.study.run.count import PlannedSource, plan_sources, sources_in_mix
 from bpetools.text import Batch, parse_bytes
+from bpetools.text.quantities import check_count
 from bpetools.text.storage.stream import SUFFIXES
 
 # JSON allows these unescaped, but a reader that uses `str.splitlines` would cut a record there.
@@ -109,7 +110,7 @@ def _chosen_run(
         seed = _only_value("seed", study.config.sweep.seed, study)
     settings = runs[0].settings | {
         "budget": check_integer("budget", budget_bytes, 1),
-        "seed": check_integer("seed", seed, 0),
+        "seed": check_count("seed", seed, 0),
         "algorithm": "bpe",
     }
     return runs[0]._replace(settings=settings), runs

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from bpetools.corpus.corpus import Corpus
-from bpetools.errors import check_integer
 from bpetools.kernels.training.substring_gains import MAX_WORD_BYTES
+from bpetools.text.quantities import check_count
 from bpetools.tokenizer.tokenizer import Tokenizer
 from bpetools.training.algorithms import register_algorithm
 from bpetools.training.convex.certificate import Certificate
@@ -22,7 +22,7 @@ LOWER_BOUND = "lower_bound"  # in the training record: tokens, as `lower_bound` 
 def max_length_of(max_token_length: int | None) -> int:
     if max_token_length is None:
         return MAX_WORD_BYTES
-    return min(check_integer("max_token_length", max_token_length, 1), MAX_WORD_BYTES)
+    return min(check_count("max_token_length", max_token_length, 1), MAX_WORD_BYTES)
 
 
 @register_algorithm("convex", by_merges=False, memory=solver_memory)
