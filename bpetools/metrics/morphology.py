@@ -1,6 +1,6 @@
 """The table `morphology`: whether tokens end where morphemes do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ from bpetools.metrics.core.parallel_text import comparison_of
 from bpetools.metrics.core.texts import LOSSY, Evaluation
 from bpetools.pretokenize.unicode import as_bytes
 from bpetools.text import Batch, ReadOptions, batch_of, resolve
-from bpetools.text.morphemes import Morphemes, read_morphemes
+from bpetools.text.morphemes import Morphemes, read_morphemes, with_tables_named
 from bpetools.tokenizer.protocol import AnyTokenizer
 
 _CONTEXTS = {"": b"", "_space": b" "}  # what stands before a word, by the ending of its columns
@@ -165,7 +165,7 @@ def _study_rows(tokenizer: AnyTokenizer, evaluation: Evaluation) -> list[Row]:
 
 def morphology(
     tokenizer: AnyTokenizer,
-    path: PathLike | Iterable[PathLike],
+    path: PathLike | Iterable[PathLike] | Mapping[str, Any],
     *,
     resamples: int = RESAMPLES,
     seed: int = 0,
@@ -180,6 +180,7 @@ def morphology(
     Each is from 0 to 1, and has an interval from resampling blocks of neighbouring words.
 
     path: a folder with a table in MorphScore's layout for each language, or some of those tables.
+        Or a mapping from languages to data frames in that layout.
     reading: the settings in docs/input.md.
 
     >>> _ = Path("english.csv").write_text("full_word,pt1,rest\nhugs,hug,s\nhuge,hu,ge\n")
@@ -187,7 +188,7 @@ def morphology(
     [{'language': 'english', 'morphscore': 0.5}]
     """
     comparison = comparison_of(resamples, seed)
-    languages = read_morphemes(resolve(path), ReadOptions.of(reading))
+    languages = read_morphemes(resolve(with_tables_named(path)), ReadOptions.of(reading))
     rows = [_row(tokenizer, language, words) for language, words in languages.items()]
     rows = [with_estimates(TABLE, row, comparison) for row in rows]
     return pa.Table.from_pylist(rows, TABLE.schema)

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from bpetools.errors import BpeToolsError
 from bpetools.text.languages import language_of
@@ -13,6 +13,7 @@ from bpetools.text.readers.columns import folded
 from bpetools.text.readers.recognition import format_of
 from bpetools.text.readers.records import as_text
 from bpetools.text.readers.rows import TABLE_FORMATS, Rows, read_rows
+from bpetools.text.storage.memory import MemoryTable, is_frame
 from bpetools.text.storage.stream import Stream, plain_name
 
 # The columns of each version of MorphScore: the word, and then its parts in order.
@@ -32,6 +33,9 @@ def morpheme_files(paths: Sequence[str]) -> dict[str, str]:
     """Each language's file, such as `english_morph_data.csv` or `eng_latn_data.csv`."""
     files: dict[str, str] = {}
     for file in data_files(list(paths)) or paths:
+        if isinstance(file, MemoryTable):
+            files[file.label.partition("morphology.")[2]] = file
+            continue
         language = os.path.splitext(plain_name(file))[0].removesuffix("_morph_data")
         shorter = language.removesuffix("_data")
         if len(shorter) > 3 and language_of(shorter):  # `my_data` is not Burmese
@@ -39,6 +43,19 @@ def morpheme_files(paths: Sequence[str]) -> dict[str, str]:
         if files.setdefault(language, file) != file:
             raise BpeToolsError(f"{files[language]} and {file} are both {language}: keep one")
     return files
+
+
+def with_tables_named(given: Any, label: str = "morphology") -> Any:
+    """Turn a mapping from languages to data frames into paths. Anything else stays as it is."""
+    if is_frame(given):
+        raise BpeToolsError(f'{label}: name the language of this table, as in {{"eng": data}}')
+    if not isinstance(given, Mapping) or not given or not all(map(is_frame, given.values())):
+        return given
+    if "path" in given:
+        return with_tables_named(given["path"], label)
+    from bpetools.text.storage.frames import memory_table
+
+    return [memory_table(frame, f"{label}.{language}") for language, frame in given.items()]
 
 
 def read_morphemes(paths: Sequence[str], options: ReadOptions) -> dict[str, Morphemes]:

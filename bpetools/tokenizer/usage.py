@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,11 @@ from bpetools.model.sizes import Sizes
 from bpetools.pretokenize.pretokenizer import Pieces, Pretokenizer
 from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.text import Batch, batches, line_feeds
+from bpetools.text.storage.memory import is_data
 from bpetools.tokenizer.encoded import EncodedBatch
 from bpetools.tokenizer.engine import Engine, with_positions
 from bpetools.tokenizer.losses import Losses, lost_by_dropping, lost_by_stripping
-from bpetools.tokenizer.protocol import Usage
+from bpetools.tokenizer.protocol import AnyTokenizer, Usage
 
 _WORDS_AT_ONCE = 1 << 16
 _EMPTY = np.zeros(0, np.int32)
@@ -199,15 +201,22 @@ def check_split(corpus: Corpus, splitting: Pretokenizer, what: str = "the corpus
         )
 
 
-def check_sources(sources: Mapping[str, Corpus], splitting: Pretokenizer) -> None:
+def checked_sources(sources: Mapping[str, Any], tokenizer: AnyTokenizer) -> dict[str, Corpus]:
+    """Corpora that are split as the tokenizer splits. A frame or a column is counted that way."""
+    assert tokenizer.splitting is not None
     if not isinstance(sources, Mapping) or not sources:
         raise BpeToolsError('give the sources by name, as in {"eng_Latn": corpus}')
-    for name, corpus in sources.items():
+    corpora = {
+        name: Corpus.from_texts(source, like=tokenizer) if is_data(source) else source
+        for name, source in sources.items()
+    }
+    for name, corpus in corpora.items():
         if not isinstance(name, str):
             raise BpeToolsError(f"the name of a source must be text, not {name!r}")
-        check_split(corpus, splitting, f'the source "{name}"')
+        check_split(corpus, tokenizer.splitting, f'the source "{name}"')
         if not len(corpus):
             raise BpeToolsError(f'the source "{name}" is empty')
+    return corpora
 
 
 def encoded_words(engine: Engine, words: Words) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -174,6 +174,9 @@ def test_the_other_functions_take_frames(tokenizer):
     assert audits[0] == audits[1]
 
     mix = Corpus.mix({name: Corpus.from_texts(frame[name]) for name in LINES})
+    for function in (bpetools.infer_mix, metrics.ownership, metrics.token_counts):
+        given = {"eng": english, "deu": frame["deu"]}
+        assert function(tokenizer, given) == function(tokenizer, mix.sources)
     trained = [
         bpetools.train(mix, 280, algorithm="parity", development=lines) for lines in (frame, LINES)
     ]
@@ -194,6 +197,17 @@ def test_the_other_functions_take_frames(tokenizer):
         shares.append(bpetools.search_mix(config, 280, rounds=2).shares)
     assert Path("memory.jsonl").read_bytes() == Path("files.jsonl").read_bytes()
     assert shares[0] == shares[1]
+
+
+def test_morphology_takes_a_frame_for_each_language(tokenizer):
+    words = {"full_word": ["dogs", "quickly"], "pt1": ["dog", "quick"], "rest": ["s", "ly"]}
+    expected = metrics.morphology(tokenizer, saved("eng.parquet", words))
+    frames = {"eng": pd.DataFrame(words)}
+    assert metrics.morphology(tokenizer, frames) == expected
+    table = compared(tokenizer, texts=documents(ENGLISH), morphology=frames).table("morphology")
+    assert table.select(expected.column_names) == expected
+    with pytest.raises(BpeToolsError, match="name the language of this table"):
+        metrics.morphology(tokenizer, frames["eng"])
 
 
 def test_compare_names_its_texts(tokenizer):
@@ -400,6 +414,9 @@ HOW = r"bpetools\.documents\("
             {"texts": pd.DataFrame({"text": "a", "x": [1, "b"]})},
             "column x .* pass only the columns",
         ),
+        ({"texts": pd.DataFrame(["\ud800"], dtype=object)}, r"character '\\ud800'"),
+        ({"texts": [{"text": "a"}]}, "pass records as a data frame"),
+        ({"texts": {"mine": {"train": NUMBERS, "test": NUMBERS}}}, "train, test: pass one"),
         ({"texts": pl.LazyFrame({"text": ["a"]})}, "polars LazyFrame is lazy"),
         ({"texts": documents(["a"]), "format": "text"}, "leave out format"),
         ({"texts": documents([b"\xff"])}, "row 1, byte offset 0 in the cell: not valid UTF-8"),

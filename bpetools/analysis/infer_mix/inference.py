@@ -18,7 +18,7 @@ from bpetools.text.quantities import check_count
 from bpetools.threads import spread
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
-from bpetools.tokenizer.usage import check_sources
+from bpetools.tokenizer.usage import checked_sources
 
 MERGES = 1000
 PARTS = 4
@@ -99,6 +99,7 @@ def infer_mix(
     not a candidate goes to the most similar candidate. docs/vocabulary.md lists the columns.
 
     sources: two or more, each split as the tokenizer splits: build them with `like=tokenizer`.
+        A data frame or a column is counted in that way for you.
     merges: how many of the first merges to replay.
     parts: the mix is also inferred from this many disjoint parts of the text, which gives
         `share_low` and `share_high`. With 1, there is no such range.
@@ -111,7 +112,7 @@ def infer_mix(
     """
     bpe = plain_bpe(tokenizer)
     parts = check_count("parts", parts, 1)
-    check_sources(sources, bpe.splitting)
+    sources = checked_sources(sources, bpe)
     check_candidates(sources)
     _, original_merges = _first_training(bpe)
     pairs = first_merges(bpe, min(check_count("merges", merges, 1), original_merges))

@@ -10,7 +10,7 @@ from bpetools.corpus.corpus import Corpus
 from bpetools.tokenizer.corpus_counts import real_counts
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer, on_our_kernels
-from bpetools.tokenizer.usage import check_sources
+from bpetools.tokenizer.usage import checked_sources
 
 RARE = 10  # a token is rare if the training text gives it fewer times than this
 OWNED = 0.9  # the share of a token's occurrences per byte that makes a source its owner
@@ -30,7 +30,7 @@ class SourceUsage(NamedTuple):
     @classmethod
     def of(cls, tokenizer: AnyTokenizer, sources: Mapping[str, Corpus]) -> "SourceUsage":
         tokenizer = on_our_kernels(tokenizer)
-        check_sources(sources, tokenizer.splitting)
+        sources = checked_sources(sources, tokenizer)
         by_source = [real_counts(tokenizer, source) for source in sources.values()]
         histograms, sizes = zip(*by_source, strict=True)
         return cls(list(sources), np.array(sizes), np.array(histograms))

@@ -5,9 +5,10 @@ from typing import Any
 
 from bpetools.errors import BpeToolsError
 from bpetools.study.config.sections import OtherParallel
+from bpetools.text.morphemes import with_tables_named
 from bpetools.text.storage.file_lists import HOW_TO_PASS_TEXT
 from bpetools.text.storage.frames import memory_table
-from bpetools.text.storage.memory import is_column, is_data
+from bpetools.text.storage.memory import is_column, is_data, is_frame
 
 
 def name_tables(written: dict[str, Any]) -> None:
@@ -16,10 +17,17 @@ def name_tables(written: dict[str, Any]) -> None:
         entry = section[key]
         column_name = "article" if key == "articles" and "texts." not in label else "text"
         if isinstance(entry, dict) and not is_columns_by_language(entry):
+            if "path" not in entry and any(map(is_frame, entry.values())):
+                raise BpeToolsError(
+                    f"{label}: this holds the tables {', '.join(entry)}: pass one of them, or a list"
+                )
             if "path" in entry:
                 entry["path"] = _as_paths(entry["path"], label, column_name)
         else:
             section[key] = _as_paths(entry, label, column_name)
+    evaluate = written.get("evaluate")
+    if isinstance(evaluate, dict) and "morphology" in evaluate:
+        evaluate["morphology"] = with_tables_named(evaluate["morphology"], "evaluate.morphology")
 
 
 def is_columns_by_language(entry: Any) -> bool:
@@ -54,6 +62,10 @@ def _places_of_text(written: dict[str, Any]) -> Iterator[tuple[dict[str, Any], s
 
 def _as_paths(value: Any, label: str, column_name: str) -> Any:
     if isinstance(value, list):
+        if any(isinstance(item, dict) for item in value):
+            raise BpeToolsError(
+                f"{label}: a list must hold paths. In Python, pass records as a data frame"
+            )
         return [
             _as_paths(item, f"{label}[{index}]", column_name) for index, item in enumerate(value)
         ]

@@ -86,6 +86,10 @@ def load_study(
 ) -> Study:
     """Load a config file, `"starter"`, or a mapping with paths relative to the working folder."""
     base = os.getcwd()
+    if is_data(config):
+        raise BpeToolsError(
+            'a study needs a config: put the data in one, as {"sources": {"mine": data}}'
+        )
     if isinstance(config, Mapping):
         name = "study"
         origin = None

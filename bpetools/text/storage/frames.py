@@ -150,4 +150,6 @@ def _kind_of(data: object) -> str:
 
 
 def _cause(error: Exception) -> str:
-    return " ".join("; ".join(map(str, error.args)).split())[:300]
+    # Arrow gives the column's name as a second argument. A Unicode error's are the text itself.
+    parts = [error] if isinstance(error, UnicodeError) else error.args
+    return " ".join("; ".join(map(str, parts)).split())[:300]

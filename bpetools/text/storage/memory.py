@@ -21,12 +21,14 @@ class MemoryTable(str):
     """
 
     table: Any  # a pyarrow.Table
+    label: str  # its key in a config, or its argument
     origin: str  # what the user passed, such as "pandas DataFrame in memory"
 
     @classmethod
     def of(cls, table: Any, label: str, kind: str) -> "MemoryTable":
         named = cls(f"<{label} in memory>")
         named.table = table
+        named.label = label
         named.origin = f"{kind} in memory"
         return named
 
