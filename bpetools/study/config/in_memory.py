@@ -19,7 +19,7 @@ def name_tables(written: dict[str, Any]) -> None:
         if isinstance(entry, dict) and not is_columns_by_language(entry):
             if "path" not in entry and any(map(is_frame, entry.values())):
                 raise BpeToolsError(
-                    f"{label}: this holds the tables {', '.join(entry)}: pass one of them, or a list"
+                    f"{label}: this holds the tables {', '.join(entry)}: pass one, or a list"
                 )
             if "path" in entry:
                 entry["path"] = _as_paths(entry["path"], label, column_name)
