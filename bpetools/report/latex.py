@@ -24,6 +24,7 @@ class TextColumn(NamedTuple):
     heading: str
     cells: Sequence[str]
     is_numeric: bool
+    is_attached: bool = False  # it stays beside the column before it, as an interval does
 
 
 class WrappedColumn(NamedTuple):
@@ -102,12 +103,17 @@ def _parts(columns: Sequence[TextColumn], key_count: int) -> list[Part]:
         _wrapped(column, min(RULES["cell_width"], RULES["keys_width"] // key_count))
         for column in columns[:key_count]
     ]
-    parts = [list(keys)]
+    groups: list[Part] = []  # of columns that stay together
     for column in columns[key_count:]:
-        wrapped = _wrapped(column, RULES["cell_width"])
-        if _part_width([*parts[-1], wrapped]) > RULES["part_width"]:
+        if not (column.is_attached and groups):
+            groups.append([])
+        groups[-1].append(_wrapped(column, RULES["cell_width"]))
+    parts = [list(keys)]
+    for group in groups:
+        is_full = _part_width(parts[-1] + group) > RULES["part_width"]
+        if is_full and len(parts[-1]) > len(keys):
             parts.append(list(keys))
-        parts[-1].append(wrapped)
+        parts[-1] += group
     return parts
 
 

@@ -69,7 +69,7 @@ def _columns(view: View, glossary: Glossary, name: str, table: pa.Table) -> Iter
             number_format = glossary.term(value, name).format
             ends = zip(values, table[high].to_pylist(), strict=True)
             cells = [_interval(low, high, number_format) for low, high in ends]
-            yield TextColumn(glossary.term("interval").heading, cells, is_numeric=True)
+            yield TextColumn(glossary.term("interval").heading, cells, True, is_attached=True)
             continue
         term = glossary.term(key, name) if is_declared else Term.plain(key)
         if is_declared or (key == "text" and column.type == pa.string()):
@@ -78,7 +78,8 @@ def _columns(view: View, glossary: Glossary, name: str, table: pa.Table) -> Iter
         if name == "seeds" and pa.types.is_floating(column.type):
             formats = list(map(glossary.spread_format, table["measure"].to_pylist()))
         cells = list(map(_number, values, formats))
-        yield TextColumn(printable(term.heading), cells, is_numeric(column))
+        is_spread = name == "summary" and key.endswith("_sd")
+        yield TextColumn(printable(term.heading), cells, is_numeric(column), is_spread)
 
 
 def _with_names(view: View, glossary: Glossary, key: str, values: list[Any]) -> list[Any]:

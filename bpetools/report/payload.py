@@ -206,6 +206,8 @@ def _describe_figure(view: View, figure: Figure) -> Row:
     name, heading = figure.name, figure.heading
     if figure.text is not None:
         name, heading = f"{name}:{figure.text}", f"{heading}, {view.text_label(figure.text)}"
+    elif not view.languages:  # with no parallel text, there is none for them to be other than
+        heading = heading.replace(", other texts", ", all texts")
     return {
         "name": name,
         "heading": heading,

@@ -67,6 +67,27 @@ def test_a_gap_has_the_digits_to_show_its_sign(close, close_page):
     assert smallest < 0.00005  # which four decimals would print as 0
 
 
+def test_a_premium_is_said_to_move_with_size_only_if_the_change_is_significant(
+    tmp_path, visit, no_figures
+):
+    config = small_study(tmp_path)
+    config["mixes"] = {"uniform": {"shares": {"*": 1}}}
+    config["sweep"] = {"vocab_size": [400, 420, 440, 460, 480, 500]}
+    results = bpetools.run(config, tmp_path / "out", work=tmp_path / "work")
+    page = visit(results.folder / "report.html")
+    verdicts = set()
+    for language in ("rus_Cyrl", "hin_Deva", "ell_Grek"):
+        for size in config["sweep"]["vocab_size"][:-1]:
+            gap = differences(results, f"uniform-{size}", "uniform-500")["premium", language]
+            choose(page, "language", language=language, size=size)
+            said = page.inner_text("#language-summary")
+            if "leaves its premium" not in said:
+                is_tied = gap["low"] <= 0 <= gap["high"]
+                assert ("not a statistically significant change" in said) == is_tied
+                verdicts.add(is_tied)
+    assert verdicts == {True, False}
+
+
 def test_the_frontier_has_the_leader_on_top_and_says_what_it_covers(close_page):
     leader = shown(close_page, "ranking")[0]["tokenizer"]
     marks = close_page.locator("#chart-frontier circle")

@@ -83,6 +83,21 @@ def test_csv_says_what_it_is_of_and_keeps_text_as_text(study, page):
     assert name == "inflation_script_script_alert_1_script_-300.csv"
 
 
+def test_a_findings_csv_has_its_headings_and_both_ends_of_an_interval(study, page):
+    summary = {row["tokenizer"]: row for row in study.summary().to_pylist()}
+    table = page.locator("#findings .table", has_text="Gini").first.get_attribute("id")
+    leader = csv_of(page, table.removeprefix("table-"))[0]
+    wanted = [
+        summary[leader["Tokenizer"].lstrip("'")][f"gini_sources{end}"]
+        for end in ("", "_low", "_high")
+    ]
+    assert [float(leader[name]) for name in ("Gini", "Gini, low", "Gini, high")] == wanted
+    for table in page.locator("#findings .table").all():
+        _, content = downloaded(page, f"#{table.get_attribute('id')}", "Download CSV")
+        header = next(csv.reader(io.StringIO(content.decode())))
+        assert len(set(header)) == len(header)
+
+
 def test_a_file_has_every_matching_row_in_the_tables_order(copy, visit, no_figures):
     enlarge(bpetools.Results(copy), runs=1, languages=400)
     page = visit(write_report(copy))
@@ -140,12 +155,12 @@ def test_the_page_writes_the_same_latex_as_python(tab):
     for _ in range(200):
         table = random_table(draw)
         columns = [
-            TextColumn(name, list(map(as_cell, column.to_pylist())), is_numeric(column))
+            TextColumn(name, list(map(as_cell, column.to_pylist())), is_numeric(column), name < "a")
             for name, column in zip(table.column_names, table.columns, strict=True)
         ]
         key_count = draw.randint(1, min(3, len(columns)))
         wanted.append(latex.latex(columns, key_count, "about"))
-        keys = "heading", "cells", "numeric"
+        keys = "heading", "cells", "numeric", "attached"
         tables.append([[dict(zip(keys, column, strict=True)) for column in columns], key_count])
     tab.goto("about:blank")
     assert tab.evaluate(source, tables) == wanted

@@ -117,14 +117,14 @@ def test_what_is_said_of_size_and_share_follows_the_figures(coded, page):
     rows = {row["tokenizer"]: row for row in stored(coded, "inflation", language="yo")}
     premiums = [rows[f"skewed-{size}"]["premium"] for size in (280, 400, 600)]
     assert all(smaller < larger for smaller, larger in pairwise(premiums))
-    choose(page, "language", language="Yoruba", run="skewed", size=400)
+    choose(page, "language", language="Yoruba", run="skewed", size=280)
     said = page.inner_text("#language-summary")
-    saved = 1 - rows["skewed-600"]["tokens"] / rows["skewed-400"]["tokens"]
+    saved = 1 - rows["skewed-600"]["tokens"] / rows["skewed-280"]["tokens"]
     assert (
-        f"from 400 to 600 entries saves {saved:.1%} of its tokens, but raises its premium from "
-        f"{premiums[1]:.2f} to {premiums[2]:.2f}"
+        f"from 280 to 600 entries saves {saved:.1%} of its tokens, but raises its premium from "
+        f"{premiums[0]:.2f} to {premiums[2]:.2f}"
     ) in said
-    assert f"At 90.0%, under rich-400, its premium is {rows['rich-400']['premium']:.2f}." in said
+    assert f"At 90.0%, under rich-280, its premium is {rows['rich-280']['premium']:.2f}." in said
     assert "would help" not in page.text_content("main")
 
     choose(page, "language", run="rich", size=600)

@@ -129,6 +129,13 @@ def test_latex_tables_compile_with_no_overfull_box(
     assert re.findall("Overfull.*", typeset(tables, tmp_path, size)) == []
 
 
+def test_the_parts_of_a_wide_table_keep_a_figure_with_its_interval_and_spread(seeded):
+    text = (seeded.folder / "tables/summary.tex").read_text("utf-8")
+    headings = [line.split(" & ") for line in re.findall(r"\\toprule\n(.*)", text)]
+    assert len(headings) > 2
+    assert not [part[1] for part in headings if "interval" in part[1] or "SD" in part[1]]
+
+
 @needs_pdflatex
 def test_latex_tables_fit_a_narrower_line(wide, tmp_path):
     tables = [path.read_text("utf-8") for path in wide.folder.glob("tables/*.tex")]

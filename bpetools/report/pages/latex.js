@@ -1,4 +1,4 @@
-// `report/latex.py` for the page's own tables, by the same rules. A column is {heading, cells, numeric}.
+// `report/latex.py` for the page's own tables, by the same rules. A column is {heading, cells, numeric, attached}.
 
 const LATEX = data.latex;
 const DOUBTFUL = new RegExp(LATEX.doubtful, "gu");
@@ -39,11 +39,16 @@ function wrappedColumn(column, limit) {
 function latexParts(columns, keyCount) {
   const keyWidth = Math.min(LATEX.cell_width, Math.floor(LATEX.keys_width / keyCount));
   const keys = columns.slice(0, keyCount).map((column) => wrappedColumn(column, keyWidth));
-  const parts = [[...keys]];
+  const groups = []; // of columns that stay together
   for (const column of columns.slice(keyCount)) {
-    const wrapped = wrappedColumn(column, LATEX.cell_width);
-    if (partWidth([...parts.at(-1), wrapped]) > LATEX.part_width) parts.push([...keys]);
-    parts.at(-1).push(wrapped);
+    if (!(column.attached && groups.length)) groups.push([]);
+    groups.at(-1).push(wrappedColumn(column, LATEX.cell_width));
+  }
+  const parts = [[...keys]];
+  for (const group of groups) {
+    const isFull = partWidth([...parts.at(-1), ...group]) > LATEX.part_width;
+    if (isFull && parts.at(-1).length > keys.length) parts.push([...keys]);
+    parts.at(-1).push(...group);
   }
   return parts;
 }

@@ -1,6 +1,6 @@
 // Handing a file to the reader, from a small menu under a table or a figure.
 
-const fileName = (...parts) => parts.join("_").replace(/[^\p{L}\p{M}\p{N}=-]+/gu, "_").slice(0, 120);
+const fileName = (...parts) => parts.join("_").replace(/[^\p{L}\p{M}\p{N}=-]+/gu, "_").replace(/_$/, "").slice(0, 120);
 
 function download(name, blob) {
   const link = element("a", { href: URL.createObjectURL(blob), download: name });

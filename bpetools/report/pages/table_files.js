@@ -17,20 +17,20 @@ function csvCell(value) {
 
 // Each is [name, a function of a row]. What a cell of the page only adds in words gets a column too.
 function csvColumns({ columns, rows, subject }) {
-  const fields = new Map(Object.entries(subject).map(([name, value]) => [name, () => value]));
+  const fields = Object.entries(subject).map(([name, value]) => [name, () => value]);
   for (const { key, name = key, high, plain } of columns) {
-    fields.set(name, (row) => row[key]);
-    if (high) fields.set(high, (row) => row[high]);
+    fields.push([name, (row) => row[key]]);
+    if (high) fields.push([name.replace(/low$/, "high"), (row) => row[high]]);
     const nameOf = plain ? null : lookUp(NAMES_OF_CODES, key);
     const hasCodes = nameOf && rows.some((row) => nameOf(row[key]) !== row[key]);
-    if (hasCodes) fields.set(`${key}_name`, (row) => nameOf(row[key]));
+    if (hasCodes) fields.push([`${key}_name`, (row) => nameOf(row[key])]);
   }
   const isSuspect = (row) => data.suspects.includes(row.language ?? texts.get(row.text)?.language);
   const losesText = (row) => row.lossy ?? Boolean(tokenizers.get(row.tokenizer ?? subject.tokenizer)?.lossNote);
   for (const [name, flag] of [["lossy", losesText], ["suspect", isSuspect]]) {
-    if (!fields.has(name) && rows.some(flag)) fields.set(name, flag);
+    if (!columns.some(({ key }) => key === name) && rows.some(flag)) fields.push([name, flag]);
   }
-  return [...fields];
+  return fields;
 }
 
 function tableCsv(content) {
@@ -42,7 +42,10 @@ function tableCsv(content) {
 // With the page's headings and rounding. A wide table's parts repeat the columns that name a row.
 function tableLatex({ columns, rows, subject }) {
   const textColumns = columns.map((column) => ({
-    heading: printable(column.heading), numeric: column.numeric, cells: rows.map((row) => printable(column.text(row))),
+    heading: printable(column.heading),
+    cells: rows.map((row) => printable(column.text(row))),
+    numeric: column.numeric,
+    attached: Boolean(column.high),
   }));
   const keyCount = Math.max(1, columns.findIndex((column) => !ROW_KEYS.includes(column.key)));
   const about = Object.entries(subject).map(([name, value]) => printable(`${name}: ${value}`)).join("; ");

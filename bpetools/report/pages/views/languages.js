@@ -52,7 +52,7 @@ function premiumSentence(tokenizer, code) {
 
 // The recipe that serves a language best. One seed's own tokenizer is no rival.
 function cheapestSentence(tokenizer, code) {
-  const text = data.texts.find(({ language }) => language === code).name;
+  const text = textOf(code);
   const keepsInput = (candidate) => !lengthOf(candidate, text).lossy;
   const tokens = (candidate) => inflationOf(candidate, code).tokens;
   const rivals = [...tokenizers.values()].filter((candidate) => candidate.isRecipe && keepsInput(candidate));
@@ -69,6 +69,13 @@ function trainingSentence(tokenizer, code) {
   return share ? `It is ${formatted(share, ".1%")} of the training mix.` : "It is not in the training mix.";
 }
 
+const textOf = (code) => data.texts.find(({ language }) => language === code).name;
+
+function premiumSeries(tokenizer, code) {
+  const [tokens, reference] = [code, data.reference].map((language) => seriesOf(tokenizer).tokens.get(textOf(language)));
+  return tokens.map((count, row) => count / Math.max(reference[row], 1));
+}
+
 // What size does to the language in this run. It can save tokens and still raise the premium.
 function sizeSentence(tokenizer, code) {
   const members = runs.get(tokenizer.run);
@@ -81,6 +88,9 @@ function sizeSentence(tokenizer, code) {
     + `${formatCount(larger.actual_vocab_size)} entries `
     + (saved < 0 ? `adds ${formatted(-saved, ".1%")} to its tokens` : `saves ${formatted(saved, ".1%")} of its tokens`);
   if (from === to) return `${growth}, and leaves its premium at ${to}.`;
+  if (compareSeries(premiumSeries(smaller, code), premiumSeries(larger, code)).lower === "tied") {
+    return `${growth}. Its premium goes from ${from} to ${to}, which is not a statistically significant change.`;
+  }
   if (after.premium < before.premium) return `${growth}, and lowers its premium from ${from} to ${to}.`;
   return `${growth}, but raises its premium from ${from} to ${to}, because ${languages.get(data.reference)} gains more.`;
 }
