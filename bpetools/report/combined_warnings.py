@@ -1,7 +1,7 @@
 """The warnings of several studies: each once, and only those about text that is compared."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,18 +27,26 @@ def combined_warnings(
     tables: those of the studies together.
     languages_of: for each text that is compared, its language if it is parallel.
     """
-    rows: dict[str, Row] = {}  # by message
-    labels_by_message = defaultdict(list)
+    versions: dict[Hashable, dict[str, Row]] = defaultdict(dict)  # of one warning, by study
     for part, label in zip(parts, labels, strict=True):
         for row in _that_apply(part, languages_of):
-            rows.setdefault(row["message"], row)
-            labels_by_message[row["message"]].append(label)
+            versions[_subject(row, languages_of)][label] = row
+    suspects = {label: part.comparison.suspects for part, label in zip(parts, labels, strict=True)}
+
+    def misfit(version: tuple[str, Row]) -> tuple[bool, int]:
+        """A language is left out if any study left it out, so that study's wording is right."""
+        label, row = version
+        return set(row["languages"]).isdisjoint(suspects[label]), len(row["texts"])
 
     languages = set(languages_of.values())
     warnings = []
-    for message, row in rows.items():
-        studies = dict.fromkeys(labels_by_message[message])
-        if len(studies) < len(labels):
+    for studies in versions.values():
+        label, row = min(studies.items(), key=misfit)
+        message = row["message"]
+        if any(other["message"] != message for other in studies.values()):
+            others = [name for name in studies if name != label]
+            message = f"{label}, and likewise {', '.join(others)}: {message}"
+        elif len(studies) < len(labels):
             message = f"{', '.join(studies)}: {message}"
         if others := [text for text in row["texts"] if text not in languages_of]:
             message += f". Not compared here: {', '.join(first_few(others))}"
@@ -50,6 +58,14 @@ def combined_warnings(
     text_languages = {text: language for text, language in languages_of.items() if language}
     warnings += with_languages(lost_input(tables), text_languages, {})
     return table_of("warnings", warnings)
+
+
+def _subject(warning: Row, texts: Collection[str]) -> Hashable:
+    """Warnings of one kind about the same text are the same, although their counts may differ."""
+    compared = frozenset(text for text in warning["texts"] if text in texts)
+    if not compared or warning["kind"] == "reading":  # that kind has many causes
+        return str(warning["message"])
+    return warning["kind"], warning["tokenizer"], compared, frozenset(warning["sources"])
 
 
 def _that_apply(part: Contents, texts: Collection[str]) -> Iterator[Row]:

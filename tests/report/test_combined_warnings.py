@@ -49,10 +49,10 @@ def test_warnings_come_once_and_only_where_they_apply(studies):
     found = [(row["kind"], row["languages"], row["message"].split()[0]) for row in rows]
     assert sorted(found) == [
         ("encoding", ["tam_Taml"], "tam_Taml"),
-        ("padded lines", ["rus_Cyrl"], "one:"),
-        ("padded lines", ["rus_Cyrl"], "two:"),
+        ("padded lines", ["rus_Cyrl"], "two,"),
         ("size not reached", [], "two:"),
     ]
+    assert not any("ell_Grek" in row["message"] for row in rows)
 
 
 @pytest.mark.slow

@@ -15,8 +15,8 @@ from bpetools.report.view import View
 _HEIGHT = 3.3  # inches
 _AXIS_MARGIN = 0.7  # inches of a panel's width and height that its labels take
 _NEAR = 7 / 72  # inches; a mark that is closer than this to another touches it or its ring
-_RING = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "markeredgewidth": 0.9}
-_FRONTIER_LINE = {"color": palette.BLACK, "linewidth": 0.8, "linestyle": "--"}
+_RING: Row = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "markeredgewidth": 0.9}
+_FRONTIER_LINE: Row = {"color": palette.BLACK, "linewidth": 0.8, "linestyle": "--"}
 
 Points = dict[str, tuple[float, float]]  # each tokenizer's tokens and Gini
 
