@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 # A module may import only from what stands before it here, or from its own entry.
 LAYERS = """
     version moved errors limits interrupt notices temporary files progress text.quantities threads
-    command plugins kernels text.batch text.options text.languages text.storage text.readers
+    streams command plugins kernels text.batch text.options text.languages text.storage text.readers
     text.parallel text output pretokenize screening corpus model formats tokenizer training
     metrics.core analysis.audit metrics study.execution study.config study.inputs study.results
     study.guards study.run study analysis report api cli __main__

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from bpetools.tokenizer.encoded import Part
     from bpetools.tokenizer.protocol import AnyTokenizer
 
+_ENCODERS_PER_READER = 4  # parsing a record takes about a fifth as long as encoding it
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_model(parser)
@@ -91,6 +93,8 @@ class _InputTotals:
 
 
 def run(args: argparse.Namespace) -> None:
+    from bpetools.text.readers.read import read_ahead
+    from bpetools.threads import thread_count
     from bpetools.tokenizer import id_files
     from bpetools.tokenizer.load import load_any
 
@@ -102,13 +106,14 @@ def run(args: argparse.Namespace) -> None:
     tokenizer = load_any(args.model, pretokenizer=args.pretokenizer)
     appended_id = None if args.append is None else _find_token_id(tokenizer, args.append)
     input_totals: list[_InputTotals] = []
+    reading_threads = max(thread_count(args.threads) // _ENCODERS_PER_READER, 1)
 
     def encoded_parts() -> "Iterator[tuple[str, Part]]":
         """Yield the IDs part by part, each with its input's name, and fill `input_totals`."""
         for file_index, path in enumerate(files):
             if args.text is None:
                 totals = _InputTotals(display_path(path))
-                batches = text.read(path, options)
+                batches = read_ahead(path, options, reading_threads)
             else:
                 totals = _InputTotals("--text")
                 batches = text.batches([os.fsencode(args.text)])

@@ -1,6 +1,7 @@
 """Turning files, strings or a table of counts into the batches that a corpus is counted from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,9 +13,14 @@ from bpetools.errors import BpeToolsError, first_few
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.text import Batch, ReadOptions, batch_of, shown, utf8
+from bpetools.text.batch import Job, finished_jobs
 from bpetools.text.readers.in_memory import document_batches
+from bpetools.text.readers.read import read_jobs
+from bpetools.text.readers.shards import read_shard, shards
+from bpetools.text.storage.paths import is_url
 
 _WORDS_PER_BATCH = 1 << 15
+_ROW_GROUP_BYTES = 16 << 20  # row groups are read together until they have so many
 
 
 def file_batches(
@@ -22,6 +28,32 @@ def file_batches(
 ) -> Iterator[Batch]:
     for path in files:
         yield from splittable(pretokenizer, text.read(path, options), path)
+
+
+def file_streams(
+    files: Sequence[str],
+    options: ReadOptions,
+    pretokenizer: Pretokenizer,
+    advance: Callable[[int], None],
+) -> list[Iterator[Job]]:
+    """The batches of `file_batches`, as streams of jobs. `advance` is told the bytes that are read.
+
+    Each file is a stream. A local Parquet file is several, since its row groups can be read apart.
+    """
+
+    def finish(path: str, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in splittable(pretokenizer, batches, path):
+            advance(len(batch.data))
+            yield batch
+
+    streams = []
+    for path in files:
+        if path.endswith(".parquet") and not is_url(path):
+            for shard in shards(path, options, _ROW_GROUP_BYTES, lambda window: 0):
+                streams.append(finished_jobs(finish(path, read_shard(shard, options))))
+        else:
+            streams.append(read_jobs(path, options, partial(finish, path)))
+    return streams
 
 
 def text_batches(texts: Iterable[str | bytes], pretokenizer: Pretokenizer) -> Iterator[Batch]:

@@ -11,12 +11,19 @@ import numpy as np
 from bpetools import progress, text
 from bpetools.corpus import counts_file
 from bpetools.corpus.alphabet import Alphabet, spell
-from bpetools.corpus.batches import count_table, file_batches, name_of, text_batches
+from bpetools.corpus.batches import count_table, file_batches, file_streams, name_of, text_batches
 from bpetools.corpus.parts import parts_of_counts, parts_of_text
 from bpetools.corpus.settings import alphabet_of, splitting_like, splitting_of
 from bpetools.corpus.shares import multipliers, target_shares
 from bpetools.corpus.word_sums import add_words, only_among
-from bpetools.corpus.words import Words, check_weight, count_batches, join_words, read_only
+from bpetools.corpus.words import (
+    Words,
+    check_weight,
+    count_batches,
+    count_streams,
+    join_words,
+    read_only,
+)
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import gathering, holding, warn_skipped
@@ -305,14 +312,9 @@ def count_files(
     count_paths = [path for path in files if counts_file.read_metadata(path)]
     text_paths = [path for path in files if path not in count_paths]
     read = partial(file_batches, text_paths, options, pretokenizer)
-
-    def read_with_progress(advance: Callable[[int], None]) -> Iterator[Batch]:
-        for batch in read():
-            advance(len(batch.data))
-            yield batch
-
     with progress.task("Counting bytes", None) as advance:
-        words, skipped = count_batches(pretokenizer, read_with_progress(advance), threads)
+        streams = file_streams(text_paths, options, pretokenizer, advance)
+        words, skipped = count_streams(pretokenizer, streams, threads)
     corpus = Corpus(words, pretokenizer, alphabet_kind, skipped=skipped)
     if count_paths:
         loaded = [load_counts(path, alphabet_kind, pretokenizer) for path in count_paths]

@@ -132,7 +132,7 @@ def count_to_tally(
         def count(numbered_batches: Iterable[tuple[int, Batch]]) -> _Tally:
             counter = WordCounter()
             for number, batch in numbered_batches:
-                counter.add_batch(pretokenizer, batch, number)
+                counter.add_batches(pretokenizer, [batch], number)
                 if counter.memory > max_table_bytes:
                     write_tally(new_spill(), counter.words(ordered=False), metadata_of(counter))
                     counter = WordCounter()

@@ -1,6 +1,8 @@
 """Distinct words with their weights, and the counter that gathers them."""
 
+import math
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +12,13 @@ from bpetools.errors import BpeToolsError
 from bpetools.kernels.counting import word_table as table
 from bpetools.kernels.machine import PADDING, padded
 from bpetools.pretokenize.pretokenizer import Pretokenizer
-from bpetools.text.batch import Batch, weighted_size
+from bpetools.streams import Turn, share_streams
+from bpetools.text.batch import Batch, Job, weighted_size
 from bpetools.threads import share
 
 _NOT_GIVEN = np.zeros(0, np.int64)
 _WORDS_PER_CALL = 1 << 21
+_STREAM_BITS = 10
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -109,14 +113,19 @@ class WordCounter:
             if min_symbols > limits.CORPUS_SYMBOLS:
                 raise too_many_words()
 
-    def add_batch(self, pretokenizer: Pretokenizer, batch: Batch, number: int) -> None:
-        """Split a batch and count its pieces. `number` is the batch's position in its stream."""
-        pieces = pretokenizer.split(batch, allow_special=True)
-        weights = _NOT_GIVEN
-        if batch.weights is not None:
-            weights = np.repeat(batch.weights, np.diff(pieces.documents))
-        self.add(pieces.text, pieces.bounds, weights, origin=number << 32)
-        self.skipped += batch.skipped
+    def add_batches(
+        self, pretokenizer: Pretokenizer, batches: Iterable[Batch], number: int
+    ) -> None:
+        """Split some batches and count their pieces. A lower `number` means earlier text."""
+        origin = number << 32
+        for batch in batches:
+            pieces = pretokenizer.split(batch, allow_special=True)
+            weights = _NOT_GIVEN
+            if batch.weights is not None:
+                weights = np.repeat(batch.weights, np.diff(pieces.documents))
+            self.add(pieces.text, pieces.bounds, weights, origin=origin)
+            self.skipped += batch.skipped
+            origin += len(pieces.bounds)
 
     def absorb(self, other: "WordCounter") -> None:
         """Add the words of another counter, which cannot be used afterwards."""
@@ -159,10 +168,31 @@ def count_batches(
     def count(numbered_batches: Iterable[tuple[int, Batch]]) -> WordCounter:
         counter = WordCounter()
         for number, batch in numbered_batches:
-            counter.add_batch(pretokenizer, batch, number)
+            counter.add_batches(pretokenizer, [batch], number)
         return counter
 
-    total, *others = share(count, batches, threads)
+    return _added_up(share(count, batches, threads), ordered)
+
+
+def count_streams(
+    pretokenizer: Pretokenizer, streams: Sequence[Iterable[Job]], threads: int | None
+) -> tuple[Words, int]:
+    """As `count_batches`, for the jobs of several streams, such as files, that are read at once."""
+    # A job's number has 31 bits for its stream and its place there, so many streams are chained.
+    step = math.ceil(len(streams) / (1 << _STREAM_BITS)) or 1
+    chains = [chain(*streams[start : start + step]) for start in range(0, len(streams), step)]
+
+    def count(jobs: Iterable[tuple[Turn, Job]]) -> WordCounter:
+        counter = WordCounter()
+        for (stream, place), job in jobs:
+            counter.add_batches(pretokenizer, job(), (stream << 31 - _STREAM_BITS) + place)
+        return counter
+
+    return _added_up(share_streams(count, chains, threads), ordered=True)
+
+
+def _added_up(counters: Sequence[WordCounter], ordered: bool) -> tuple[Words, int]:
+    total, *others = counters
     for other in others:
         total.absorb(other)
     return total.words(ordered), total.skipped

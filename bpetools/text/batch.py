@@ -1,6 +1,7 @@
 """`Batch`, the form in which every reader returns documents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,16 @@ class Batch(NamedTuple):
     def documents(self) -> list[bytes]:
         bounds = self.offsets.tolist()
         return [self.data[bounds[i] : bounds[i + 1]] for i in range(len(bounds) - 1)]
+
+
+# Work that gives some batches. It may be done on any thread, and before the jobs that precede it.
+Job = Callable[[], Iterable[Batch]]
+
+
+def finished_jobs(batches: Iterable[Batch]) -> Iterator[Job]:
+    """A job for each batch, for batches that can only be made one after another."""
+    for batch in batches:
+        yield partial(iter, [batch])
 
 
 def weighted_size(bounds: np.ndarray, weights: np.ndarray) -> float:

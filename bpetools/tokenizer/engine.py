@@ -4,7 +4,6 @@ import contextlib
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ from bpetools.errors import BpeToolsError, BpeToolsWarning
 from bpetools.model.model import Model
 from bpetools.pretokenize.pretokenizer import Pieces
 from bpetools.pretokenize.safe_cuts import splittable
+from bpetools.streams import in_order
 from bpetools.text import Batch, batch_of
-from bpetools.threads import share, spread, thread_count
+from bpetools.threads import share
 from bpetools.tokenizer.encoded import Collector, EncodedBatch, Part
 from bpetools.tokenizer.encoder import SHORT_TEXT, Encoder
 from bpetools.tokenizer.seams import cut_at, seams_of
@@ -107,8 +107,7 @@ class Engine:
             return self.encode_part(batch, allow_special, dropout, position)
 
         positioned = with_positions(splittable(self.model.pretokenizer, batches, where))
-        while group := list(islice(positioned, 8 * thread_count(threads))):
-            yield from spread(work, group, threads)
+        return in_order(work, positioned, threads)
 
     def encode_part(
         self,

@@ -1,6 +1,8 @@
 """Time bpetools and other tools on text files. The tools take turns, each in a new process."""
 
 import argparse
+import hashlib
+import itertools
 import json
 import statistics
 import sys
@@ -15,14 +17,14 @@ from experiments.benchmark.work import VOCAB_SIZE, VOCABULARIES
 
 class Case(NamedTuple):
     # A key of `work.TASKS`, or one of these, which time a whole command: "process" (training),
-    # "small" (training on 1 MB) and "decode".
+    # "small" (training on 1 MB), "decode" and "shards".
     kind: str
-    variant: str  # the pre-tokenizer, the published vocabulary, or a key of `_VARIANT_FLAGS`
+    variant: str  # the pre-tokenizer, the vocabulary, the stored form, or a key of `_VARIANT_FLAGS`
     peers: tuple[str, ...]  # other tools, or other settings of bpetools, to compare with
 
     @property
     def needs_vocabularies(self) -> bool:
-        return self.kind.startswith(("encode", "decode", "load"))
+        return self.kind.startswith(("encode", "decode", "load", "shards"))
 
 
 CASES = {
@@ -33,6 +35,11 @@ CASES = {
     "train-superbpe": Case("process", "superbpe", ("bpe",)),
     "train-cl100k": Case("train", "cl100k", ("rustbpe", "tokenizers")),
     "count-custom": Case("count", "custom", ("named",)),
+    "count-jsonl": Case("count_stored", "jsonl", ("plain", "one-thread")),
+    "count-gz": Case("count_stored", "gz", ("plain", "one-thread")),
+    "count-zst": Case("count_stored", "zst", ("plain", "one-thread")),
+    "shards-gz": Case("shards", "gz", ("gigatoken", "tenfold")),
+    "shards-zst": Case("shards", "zst", ("gigatoken",)),
     "encode-gpt2": Case("encode", "gpt2", ("gigatoken",)),
     "encode-cl100k": Case("encode", "cl100k", ("tiktoken",)),
     "encode-o200k": Case("encode", "o200k", ("tiktoken",)),
@@ -47,9 +54,19 @@ _GIGABPE_SCRIPT = (
     "import sys, gigabpe; gigabpe.train_tokenizer([sys.argv[1]], vocab_size={size}, "
     "output=sys.argv[2], pretokenizer='bytelevel', threads={threads})"
 )
+_GIGATOKEN_SCRIPT = """
+import sys, pathlib, awkward, gigatoken, numpy
+model, folder, out = sys.argv[1:]
+files = sorted(map(str, pathlib.Path(folder).iterdir()))
+ids = gigatoken.Tokenizer(model).encode_files(gigatoken.JsonlFileSource(files))
+awkward.to_numpy(awkward.flatten(ids)).astype(numpy.uint16).tofile(out)
+"""
 _VARIANT_FLAGS = {"nfc": ["--normalizer", "nfc"], "superbpe": ["--algorithm", "superbpe"]}
-_HEADER = f"{'case':18} {'file':12} {'tool':11} {'seconds':>8} {'ratio':>7} {'peak MB':>8}  output"
-_ROW_FORMAT = "{case:18} {file:12} {tool:11} {seconds:8.3f} {ratio:7.2f} {peak_mb:8.0f}  {verdict}"
+_HEADER = f"{'case':18} {'file':12} {'tool':11}  seconds   ratio  cores  peak MB  output"
+_ROW_FORMAT = (
+    "{case:18} {file:12} {tool:11} {seconds:8.3f} {ratio:7.2f} {cores:6.2f} {peak_mb:8.0f}  "
+    "{verdict}"
+)
 _VERDICTS = {None: "", True: "agrees", False: "DIFFERS"}
 
 Row = dict[str, Any]
@@ -60,6 +77,7 @@ class Trial(NamedTuple):
 
     seconds: float
     peak_mb: float
+    cores: float
     digest: str | None = None  # of the output, if it is to be compared with other tools' outputs
 
 
@@ -75,6 +93,24 @@ def measure_decode_command(tool: str, file: Path, args: argparse.Namespace) -> M
         return run_python(
             "-m", "bpetools", "decode", model, ids, "--out", decoded, threads=args.threads
         )
+
+
+def measure_shards_command(case: Case, tool: str, file: Path, args: argparse.Namespace) -> Trial:
+    """Encode stored text to a file of uint16. The peer "tenfold" is ten times as much of it."""
+    copies = 10 if tool == "tenfold" else 1
+    setting = file, case.variant, args.scratch, copies
+    stored = run_python("-m", "experiments.benchmark.records", *setting, threads=1).output.strip()
+    model = args.tokenizers / VOCABULARIES["gpt2"]
+    with tempfile.TemporaryDirectory() as folder:
+        ids = Path(folder, "ids.bin")
+        if tool == "gigatoken":
+            process = run_python("-c", _GIGATOKEN_SCRIPT, model, stored, ids, threads=args.threads)
+        else:
+            flags = "--out", ids, "--dtype", "uint16"
+            process = run_bpetools("encode", model, stored, *flags, threads=args.threads)
+        with open(ids, "rb") as output:
+            digest = hashlib.file_digest(output, "sha256").hexdigest() if copies == 1 else None
+    return Trial(process.seconds, process.peak_mb, process.cores, digest)
 
 
 def measure_train_command(case: Case, tool: str, file: Path, threads: int) -> Measurement:
@@ -98,19 +134,20 @@ def measure_train_command(case: Case, tool: str, file: Path, threads: int) -> Me
 
 def run_trial(case: Case, tool: str, file: Path, args: argparse.Namespace, check: bool) -> Trial:
     """Run a tool once. With `check`, also get a digest of its output, if the case has one."""
+    if case.kind == "shards":
+        return measure_shards_command(case, tool, file, args)
     if case.kind == "decode":
         process = measure_decode_command(tool, file, args)
-        return Trial(process.seconds, process.peak_mb)
+        return Trial(process.seconds, process.peak_mb, process.cores)
     if case.kind in ("process", "small"):
         process = measure_train_command(case, tool, file, args.threads)
-        return Trial(process.seconds, process.peak_mb)
+        return Trial(process.seconds, process.peak_mb, process.cores)
     # The process times the work itself, which leaves out start-up and imports.
-    setting = file, args.threads, args.tokenizers, case.variant, "check" if check else "-"
-    process = run_python(
-        "-m", "experiments.benchmark.work", case.kind, tool, *setting, threads=args.threads
-    )
+    setting = file, args.threads, args.tokenizers, case.variant, args.scratch
+    command = "-m", "experiments.benchmark.work", case.kind, tool, *setting
+    process = run_python(*command, "check" if check else "-", threads=args.threads)
     report = json.loads(process.output.splitlines()[-1])
-    return Trial(report["seconds"], process.peak_mb, report["digest"])
+    return Trial(report["seconds"], process.peak_mb, report["cores"], report["digest"])
 
 
 def compare_tools(case_name: str, file: Path, args: argparse.Namespace) -> Iterator[Row]:
@@ -141,6 +178,7 @@ def compare_tools(case_name: str, file: Path, args: argparse.Namespace) -> Itera
             "seconds": median,
             "all_seconds": all_seconds,
             "ratio": median / our_median,
+            "cores": statistics.median(trial.cores for trial in trials[tool]),
             "peak_mb": max(trial.peak_mb for trial in later_trials or [first_trial]),
             "agrees": first_trial.digest == our_digest if is_compared else None,
         }
@@ -190,8 +228,8 @@ def main() -> None:
     run_python("-c", warm_up, threads=1)
     print(_HEADER)
     rows = []
-    for case_name in args.cases:
-        for file in args.files:
+    with tempfile.TemporaryDirectory() as args.scratch:
+        for case_name, file in itertools.product(args.cases, args.files):
             for row in compare_tools(case_name, file, args):
                 print(_ROW_FORMAT.format(**row, verdict=_VERDICTS[row["agrees"]]), flush=True)
                 rows.append(row)

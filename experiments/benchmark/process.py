@@ -12,6 +12,7 @@ class Measurement(NamedTuple):
     output: str  # what the process printed
     seconds: float  # wall-clock time, including start-up
     peak_mb: float  # peak resident memory
+    cores: float  # how many were busy, on average
 
 
 def checkout_environment(checkout: Path | None) -> dict[str, str]:
@@ -36,7 +37,8 @@ def run_python(*arguments: object, threads: int, **variables: str) -> Measuremen
     if process.returncode:
         sys.exit(f"failed with status {process.returncode}: {' '.join(command)}")
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024  # the unit of `ru_maxrss`
-    return Measurement(output, seconds, usage.ru_maxrss * bytes_per_unit / 1e6)
+    cores = (usage.ru_utime + usage.ru_stime) / seconds
+    return Measurement(output, seconds, usage.ru_maxrss * bytes_per_unit / 1e6, cores)
 
 
 def run_bpetools(*arguments: object, threads: int, **variables: str) -> Measurement:

@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from experiments.benchmark.records import stored_as
+
 VOCAB_SIZE = 32_768
 SWEEP_SIZES = (2048, 4096, 8192, 16_384, 32_768)
 DOCUMENT_LINES = 100
@@ -34,7 +36,8 @@ class Setting(NamedTuple):
     file: Path
     threads: int
     tokenizers: Path  # the folder of published vocabularies
-    variant: str  # the name of a pre-tokenizer or of a published vocabulary
+    variant: str  # the name of a pre-tokenizer, of a published vocabulary or of a stored form
+    scratch: Path  # a folder for the stored forms of the file, which trials share
 
 
 class Prepared(NamedTuple):
@@ -247,6 +250,24 @@ def count(setting: Setting) -> Prepared:
     return Prepared(work, digest)
 
 
+def count_stored(setting: Setting) -> Prepared:
+    """Count the text as JSON Lines. The peers are the plain file, and the same on one thread."""
+    import bpetools
+
+    path = setting.file
+    if setting.tool != "plain":
+        path = stored_as(setting.file, setting.variant, setting.scratch)
+    threads = 1 if setting.tool == "one-thread" else setting.threads
+
+    def digest(corpus: Any) -> str:
+        return hash_parts([corpus.ids.tobytes(), corpus.weights.tobytes()])
+
+    return Prepared(
+        lambda: bpetools.Corpus.from_files(path, pretokenizer="gpt2", threads=threads),
+        None if setting.tool == "plain" else digest,  # records cut some words in two
+    )
+
+
 def sweep_bpetools(training: list[str], held_out: list[str], threads: int) -> list[int]:
     import bpetools
 
@@ -321,6 +342,7 @@ def encode_sentences(setting: Setting) -> Prepared:
 TASKS = {
     "train": train,
     "count": count,
+    "count_stored": count_stored,
     "sweep": sweep,
     "load": load,
     "encode": encode,
@@ -329,24 +351,25 @@ TASKS = {
 
 
 def main() -> None:
-    kind, tool, file, threads, folder, variant, check = sys.argv[1:]
-    setting = Setting(tool, Path(file), int(threads), Path(folder), variant)
+    kind, tool, file, threads, folder, variant, shared_scratch, check = sys.argv[1:]
+    setting = Setting(tool, Path(file), int(threads), Path(folder), variant, Path(shared_scratch))
     prepare = TASKS[kind]
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        warm_up = setting._replace(file=write_warm_up_file(Path(scratch)))
+        warm_up = setting._replace(file=write_warm_up_file(Path(scratch)), scratch=Path(scratch))
         prepare(warm_up).work()
 
     prepared = prepare(setting)
     modules_before = set(sys.modules)
-    start = time.perf_counter()
+    start, processor_start = time.perf_counter(), time.process_time()
     output = prepared.work()
     seconds = time.perf_counter() - start
+    cores = (time.process_time() - processor_start) / seconds
     late_imports = set(sys.modules) - modules_before
     if late_imports:
         sys.exit(f"{tool} imported {min(late_imports)} while it was timed, so it was not warmed up")
 
     digest = prepared.digest(output) if check == "check" and prepared.digest else None
-    print(json.dumps({"seconds": seconds, "digest": digest}))
+    print(json.dumps({"seconds": seconds, "cores": cores, "digest": digest}))
 
 
 if __name__ == "__main__":

@@ -260,6 +260,8 @@ def count_words(
             else:
                 slot = member_slot(table, member)
                 put(slots, slot + VALUE, item(slots, slot + VALUE) + 1)
+                position = base_position + first + member
+                put(slots, slot + EXTRA, min(item(slots, slot + EXTRA), position))
         prefetch_probes(table, misses)
         for miss in range(misses):
             member = item(table.missed, miss)
@@ -267,12 +269,12 @@ def count_words(
             start, end = item(bounds, piece), item(bounds, piece + 1)
             key = member_key(table, member)
             slot = find(table, key, text, start, end)
+            position = item(positions, piece) if len(positions) else base_position + piece
             if not item(slots, slot + TAIL):
                 insert(table, slot, key, text, start, end)
-                position = item(positions, piece) if len(positions) else base_position + piece
                 put(slots, slot + EXTRA, position)
-            elif len(positions):
-                put(slots, slot + EXTRA, min(item(slots, slot + EXTRA), item(positions, piece)))
+            else:
+                put(slots, slot + EXTRA, min(item(slots, slot + EXTRA), position))
             weight = item(weights, piece) if len(weights) else 1
             put(slots, slot + VALUE, item(slots, slot + VALUE) + weight)
         first = last

@@ -340,7 +340,6 @@ class CellCleaner:
     def __init__(self, stream: Stream, convert_newlines: bool):
         self.stream = stream
         self.convert_newlines = convert_newlines
-        self.warned = False
 
     def place(self, row: int) -> str:
         return f"{self.stream.name}: row {row}"
@@ -366,9 +365,7 @@ class CellCleaner:
                     f"{self.place(row)}, byte offset {error.start} in the cell: not valid UTF-8: "
                     'set errors to "replace", "skip" or "keep"'
                 ) from None
-            if not self.warned:
-                warn_invalid(self.stream)
-                self.warned = True
+            warn_invalid(self.stream)
             return text.decode("utf-8", HANDLERS[policy]).encode("utf-8", "surrogateescape")
         return text
 

@@ -2,9 +2,10 @@
 
 import codecs
 import contextlib
+import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
@@ -77,12 +78,23 @@ def encoding_of(stream: Stream) -> tuple[str, int]:
 def text_blocks(stream: Stream, keep_newlines: bool = False) -> Iterator[bytes]:
     """The text as UTF-8, in non-empty blocks that never split a character or a CRLF."""
     encoding, mark_length = encoding_of(stream)
-    blocks = _skip_bytes(stream.blocks, mark_length)
+    blocks = skip_bytes(stream.blocks, mark_length)
+    return decoded_blocks(stream, blocks, encoding, stream.start + mark_length, 1, keep_newlines)
+
+
+def decoded_blocks(
+    stream: Stream,
+    blocks: Iterable[bytes],
+    encoding: str,
+    offset: int,
+    line: int,
+    keep_newlines: bool = False,
+) -> Iterator[bytes]:
+    """As `text_blocks`, for the part of a file that starts at this offset and line."""
     decode = _validated if encoding == "utf-8" else _transcoded
-    line = 1
     pending_cr = b""  # a CR at the end of a block, which an LF may follow
     try:
-        for block in decode(stream, blocks, encoding, stream.start + mark_length):
+        for block in decode(stream, itertools.chain(blocks, [b""]), encoding, offset):
             block = pending_cr + block
             pending_cr = b"\r" if block.endswith(b"\r") else b""
             block = block.removesuffix(pending_cr)
@@ -109,25 +121,27 @@ def to_lf(text: bytes) -> bytes:
 
 
 def warn_invalid(stream: Stream) -> None:
-    """Warn that invalid bytes were changed. The words are the same for every shard of a file."""
+    """Warn once that invalid bytes were changed, in the same words for every shard of a file."""
     action = {"replace": "replaced with U+FFFD", "skip": "skipped"}.get(stream.options.errors)
-    if action:
+    if action and not stream.has_warned:
+        stream.has_warned = True
         warn(stream.name, f"invalid bytes were {action}")
 
 
-def _skip_bytes(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
-    """Drop the first `count` bytes. An empty block is added to mark the end."""
+def skip_bytes(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
+    """Drop the first `count` bytes, and any empty block."""
     for block in blocks:
         if rest := block[count:]:
             yield rest
         count = max(0, count - len(block))
-    yield b""
 
 
 def _validated(stream: Stream, blocks: Iterator[bytes], _: str, offset: int) -> Iterator[bytes]:
-    """Check blocks of UTF-8, and apply the `errors` setting to any invalid bytes."""
+    """Check blocks of UTF-8, and apply the `errors` setting to any invalid bytes.
+
+    An empty block marks the end.
+    """
     incomplete = b""  # the start of a character that the next block finishes
-    warned = False
     for block in blocks:
         final = not block
         block = incomplete + block
@@ -140,9 +154,7 @@ def _validated(stream: Stream, blocks: Iterator[bytes], _: str, offset: int) -> 
                 raise _Undecodable(before, offset + error.start, block[error.start]) from None
             text, used = codecs.utf_8_decode(block, HANDLERS[stream.options.errors], final)
             clean = text.encode("utf-8", "surrogateescape")
-            if not warned:
-                warn_invalid(stream)
-                warned = True
+            warn_invalid(stream)
         incomplete = block[used:]
         offset += used
         yield clean

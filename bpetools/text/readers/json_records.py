@@ -52,9 +52,18 @@ def json_rows(stream: Stream) -> NumberedRecords:
     """The records of a file. A bare string is a record with only that text. Null has no text."""
     head, blocks = peek(text_blocks(stream))
     if stream.start or is_json_lines(head):
-        values = _parse_lines(blocks, stream)
+        for first_line, block in whole_lines(blocks, stream.place):
+            yield from rows_of_lines(block, first_line, stream)
     else:
-        values = _MultilineReader(blocks, stream).values()
+        yield from _as_records(_MultilineReader(blocks, stream).values(), stream)
+
+
+def rows_of_lines(block: bytes, first_line: int, stream: Stream) -> NumberedRecords:
+    """The records in some whole lines of JSON Lines."""
+    return _as_records(_parse_lines(block, first_line, stream), stream)
+
+
+def _as_records(values: Iterable[tuple[int, Any]], stream: Stream) -> NumberedRecords:
     for line, value in values:
         if isinstance(value, dict):
             yield line, value
@@ -77,7 +86,7 @@ def json_columns(stream: Stream, rows: NumberedRecords) -> tuple[Columns | None,
     size = 0
     for line, row in itertools.islice(rows, _SAMPLE_ROWS):
         sample.append((line, row))
-        size += len(str(row))
+        size += sum(len(key) + len(str(value)) for key, value in row.items())
         if size > _SAMPLE_CHARACTERS:
             break
     if not sample:
@@ -118,16 +127,15 @@ def _text_records(rows: NumberedRecords, columns: Columns) -> Iterator[Record]:
                 yield line, text, count
 
 
-def _parse_lines(blocks: Iterable[bytes], stream: Stream) -> Iterator[tuple[int, Any]]:
-    for first_line, block in whole_lines(blocks, stream.place):
-        for line, text in enumerate(as_text(block).split("\n"), first_line):
-            text = text.removeprefix("\ufeff")  # concatenated files keep their byte order marks
-            if text and not text.isspace():
-                try:
-                    value = check_depth(_DECODER.decode(text))
-                except PARSE_ERRORS as error:
-                    raise json_error(stream.place(line), error) from None
-                yield line, value
+def _parse_lines(block: bytes, first_line: int, stream: Stream) -> Iterator[tuple[int, Any]]:
+    for line, data in enumerate(block.split(b"\n"), first_line):
+        text = as_text(data).removeprefix("\ufeff")  # joined files keep their byte order marks
+        if text and not text.isspace():
+            try:
+                value = check_depth(_DECODER.decode(text))
+            except PARSE_ERRORS as error:
+                raise json_error(stream.place(line), error) from None
+            yield line, value
 
 
 class _MultilineReader:

@@ -2,13 +2,15 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from bpetools.errors import BpeToolsError
 from bpetools.files import PathLike
 from bpetools.notices import warn_skipped
-from bpetools.text.batch import Batch, batch_of
+from bpetools.streams import in_order
+from bpetools.text.batch import Batch, Job, batch_of, finished_jobs
 from bpetools.text.options import DEFAULTS, ReadOptions
 from bpetools.text.readers import conventions, plain
 from bpetools.text.readers.columns import Columns
@@ -24,6 +26,33 @@ def read(path: PathLike, options: ReadOptions = DEFAULTS) -> Iterator[Batch]:
     """The documents of a file, a URL or standard input ("-"), about BATCH_BYTES at a time."""
     stream = Stream(os.fspath(path), options)
     yield from read_stream(stream, format_of(stream))
+
+
+def read_jobs(
+    path: str, options: ReadOptions, finish: Callable[[Iterable[Batch]], Iterable[Batch]] = iter
+) -> Iterator[Job]:
+    """The same documents as `read` gives, with as much work as possible left to the jobs.
+
+    `finish` is applied to runs of batches that start and end with whole documents.
+    """
+    stream = Stream(path, options)
+    format = format_of(stream)
+    if format == "jsonl" and options.document in (None, "record"):
+        from bpetools.text.readers.json_lines import has_json_lines, json_line_jobs
+
+        def documents_of(job: Job) -> Iterable[Batch]:
+            return finish(records_to_documents(iter(job()), stream))
+
+        if has_json_lines(stream):
+            yield from (partial(documents_of, job) for job in json_line_jobs(stream))
+            return
+    yield from finished_jobs(finish(read_stream(stream, format)))
+
+
+def read_ahead(path: str, options: ReadOptions, threads: int) -> Iterator[Batch]:
+    """As `read`, with the jobs done on several threads."""
+    for batches in in_order(lambda job: list(job()), read_jobs(path, options), threads):
+        yield from batches
 
 
 def read_documents(path: PathLike, options: ReadOptions = DEFAULTS) -> list[bytes]:
@@ -71,6 +100,12 @@ def read_stream(stream: Stream, format: str, columns: Columns | None = None) -> 
             blocks = conventions.with_missing_lines_empty(blocks, options.missing, stream.place)
         batches = plain.documents(blocks, options.document, stream.place)
         return conventions.unescaped_batches(batches) if options.newlines == "escaped" else batches
+    if format == "jsonl":
+        from bpetools.text.readers.json_lines import has_json_lines, json_line_jobs
+
+        if has_json_lines(stream):
+            records = (batch for job in json_line_jobs(stream, columns) for batch in job())
+            return records_to_documents(records, stream)
     if format in ("jsonl", "conllu"):
         from bpetools.text.readers.conllu import conllu_rows
         from bpetools.text.readers.json_records import json_rows, row_batches

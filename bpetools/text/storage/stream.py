@@ -23,7 +23,9 @@ SUFFIXES = {
     ".arrow": "arrow", ".arrows": "arrow", ".feather": "arrow", ".ipc": "arrow",
 }  # fmt: skip
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-_CHUNK_BYTES = 4096  # zstd cannot cap its output, but this much input expands to 128 MiB at most
+# The input of one call. Each call takes the interpreter lock again, so there should be few. But the
+# output of zstd and gzip is not capped: this much expands to 128 MiB at most.
+_CHUNK_BYTES = {"zstd": 1 << 12, "gzip": 1 << 17, "bzip2": 1 << 17, "xz": 1 << 17}
 _COMPRESSION_SUFFIXES = {
     ".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd",
 }  # fmt: skip
@@ -47,6 +49,7 @@ class Stream:
             if options.format not in (None, "arrow", "counts"):
                 raise BpeToolsError(f"{path}: data in memory has no file format: leave out format")
         self.chosen: dict[str, Any] = {}  # the settings that the readers used or detected
+        self.has_warned = False  # of invalid bytes
         self.download = Download(path, start, stop) if is_url(path) else None
         stored = self.download.blocks() if self.download else _stored_blocks(path, start, stop)
         self.head, self.blocks = peek(stored)
@@ -145,9 +148,9 @@ def _regrouped(parts: Iterable[bytes]) -> Iterator[bytes]:
 def _decompressor(compression: str) -> tuple[Any, type[Exception]]:
     """A decompressor for one stream, and the error that it raises."""
     if compression == "gzip":
-        import zlib
+        from zlib_ng import zlib_ng  # zlib's interface, at twice its speed
 
-        return zlib.decompressobj(16 + zlib.MAX_WBITS), zlib.error
+        return zlib_ng.decompressobj(16 + zlib_ng.MAX_WBITS), zlib_ng.error
     if compression == "bzip2":
         import bz2
 
@@ -168,10 +171,9 @@ def _decompressed(blocks: Iterable[bytes], compression: str, name: str) -> Itera
     (bz2, lzma) or at a truncated one (zstandard).
     """
     decompressor, error_type = _decompressor(compression)
+    size = _CHUNK_BYTES[compression]
     chunks = (
-        block[start : start + _CHUNK_BYTES]
-        for block in blocks
-        for start in range(0, len(block), _CHUNK_BYTES)
+        block[start : start + size] for block in blocks for start in range(0, len(block), size)
     )
     offset = 0
     for chunk in chunks:
