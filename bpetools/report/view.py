@@ -168,7 +168,7 @@ class View:
         length = self.table("length")
         return dict(zip(length["text"].to_pylist(), length["kind"].to_pylist(), strict=True))
 
-    def language_of(self, text: str) -> str | None:
+    def language_of(self, text: str | None) -> str | None:
         return self.text_sets.language_of(text)
 
     def text_label(self, text: str) -> str:

@@ -78,7 +78,7 @@ def measure_long_word(folder: Path, threads: int) -> None:
     text.write_text("".join(random.Random(0).choices("ACGT", k=1_000_000)))
     process = run_python("-c", _LONG_WORD_SCRIPT, text, threads=threads)
     seconds = float(process.output)  # as the script timed it, without start-up
-    print_row("train on a word of 1 MB, and encode it", Measurement("", seconds, process.peak_mb))
+    print_row("train on a word of 1 MB, and encode it", process._replace(seconds=seconds))
 
 
 def measure_capped_counting(folder: Path, args: argparse.Namespace) -> None:

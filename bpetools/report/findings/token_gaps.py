@@ -36,7 +36,7 @@ def contenders(view: View) -> list[str]:
 def counted_texts(view: View) -> list[CountedText]:
     """The first is the one to rank on. Parallel text and other texts are never added up."""
     others = [
-        CountedText(figure, str(figure.text), view.text_label(str(figure.text)))
+        _other_text(view, figure)
         for figure in view.ranked_figures
         if figure.name == "tokens" and figure.measure.over == Over.OTHER_TEXTS
     ]
@@ -47,6 +47,12 @@ def counted_texts(view: View) -> list[CountedText]:
         return others
     label = "both texts together" if count == 2 else f"all {count} texts together"
     return [CountedText(view.rankings.figure_named("text_tokens"), "Total", label), *others]
+
+
+def _other_text(view: View, figure: Figure) -> CountedText:
+    name = str(figure.text)
+    label = view.text_label(name)
+    return CountedText(figure, name, "the text" if label == "text" else label)
 
 
 def one_language(view: View, language: str) -> CountedText:

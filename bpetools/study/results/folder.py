@@ -16,6 +16,7 @@ from typing import Any
 import filelock
 
 from bpetools import progress
+from bpetools.command import current_command
 from bpetools.errors import BpeToolsError
 from bpetools.files import write_file
 from bpetools.output import EarlierOutput, FileSet
@@ -83,8 +84,9 @@ def check_free(folder: Path, study: Mapping[str, Any], force: bool) -> None:
     else:
         origin = owner.get("origin") or "made in Python, or by compare"
         contents = f"the results of another study ({origin})"
+    out, flag = ("out=", "force=True") if current_command().from_python else ("--out", "--force")
     raise BpeToolsError(
-        f"{folder} holds {contents}: choose another --out, or pass --force to write over them"
+        f"{folder} holds {contents}: choose another {out}, or pass {flag} to write over them"
     )
 
 

@@ -145,8 +145,8 @@ def _regrouped(parts: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def _decompressor(compression: str) -> tuple[Any, type[Exception]]:
-    """A decompressor for one stream, and the error that it raises."""
+def _decompressor(compression: str) -> tuple[Any, Any]:
+    """A decompressor for one stream, and the type of the error that it raises."""
     if compression == "gzip":
         from zlib_ng import zlib_ng  # zlib's interface, at twice its speed
 
