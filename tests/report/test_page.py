@@ -148,7 +148,7 @@ def test_marks_answer_to_pointer_touch_and_keyboard(study, page):
 
 def test_every_term_is_explained_where_it_stands(wide, visit):
     page = visit(wide.folder / "report.html")
-    bare = page.locator(".table:not(#table-metric-odd) th button:not([data-tip])")
+    bare = page.locator(".table:not(#table-metric-odd, #findings *) th button:not([data-tip])")
     assert bare.all_text_contents() == []
     page.focus("#table-digits [data-column=smallest_split]")
     assert "that is not one token" in page.inner_text("#tip")

@@ -25,7 +25,7 @@ def files_in(folder):
 
 def remove_report(folder):
     """As a study with --no-report does."""
-    reporter = StudyReporter(None, force=False)
+    reporter = StudyReporter(None, None, force=False)
     reporter.check(folder)
     reporter.remove()
 
