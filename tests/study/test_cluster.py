@@ -177,7 +177,8 @@ def test_a_scheduler_that_dies_gets_one_line(dask, tmp_path):
             wait_for((tmp_path / "elsewhere/busy").exists)
         finally:
             start_worker.scheduler.kill()
-        (line,) = client.communicate()[1].splitlines()
+        messages = client.communicate()[1].splitlines()
+    (line,) = (message for message in messages if not message.endswith("..."))  # not the stages
     assert (client.returncode, "lost" in line) == (2, True)
 
 

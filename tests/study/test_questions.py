@@ -166,7 +166,7 @@ def test_a_sweep_over_budgets(tmp_path):
     alone = run(config, "alone", mixes={"two": mixes["two"] | {"budget": 6000}}, sweep__seed=1)
     name, most = "two-budget=6kB-seed=1-700", "two-budget=40kB-seed=1-700"
     assert results.tokenizer(name) == alone.tokenizer("two-700")
-    for table in (t for t in results.names if t != "warnings"):
+    for table in set(results.names) - {"warnings", "parallel_lines", "line_sizes"}:  # of no run
         assert {row["budget"] for row in rows(results, table)} in ({6000, 40_000}, set())
     assert {row["budget"] for row in rows(alone, "length")} == {6000}
     assert (len(results.table("budgets")), len(alone.table("budgets"))) == (8, 0)
