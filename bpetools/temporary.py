@@ -40,7 +40,13 @@ def temporary_name(label: str) -> str:
 def temporary_path(folder: Path, label: str) -> Iterator[Path]:
     """Yield an unused path in a folder. Anything at that path is removed afterwards."""
     clear_abandoned(folder)
-    path = folder / temporary_name(label)
+    with removing(folder / temporary_name(label)) as path:
+        yield path
+
+
+@contextlib.contextmanager
+def removing(path: Path) -> Iterator[Path]:
+    """Remove whatever is at this path afterwards, also after Ctrl-C."""
     _in_use.add(path)
     try:
         yield path

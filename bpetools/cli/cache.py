@@ -21,6 +21,7 @@ PARTS = {  # name: (folder within the cache, description)
     "scores": ("work/scores", "the models and tables of each run"),
     "evaluations": ("work/evaluations", "copies of evaluation text"),
     "surveys": ("work/surveys", "results of the checks on sources"),
+    "downloads": ("work/downloads", "text of remote sources"),
     "data": ("data", "downloaded data sets"),
 }
 _DAYS_PER_UNIT = {"h": 1 / 24, "d": 1, "w": 7}

@@ -18,6 +18,7 @@ from bpetools.temporary import temporary_name
 from bpetools.text import creating, opened
 
 COPIES = "evaluations"  # the folder of `WorkCache.copies`
+DOWNLOADS = "downloads"  # the folder for the text of remote files
 
 
 @functools.cache
@@ -58,7 +59,7 @@ class WorkCache:
     """
 
     root: str
-    # The subfolder for copies of text that workers need. It is removed when the run ends.
+    # The subfolder for copies of text that only this run needs. It is removed when the run ends.
     copies: str = field(default_factory=lambda: f"{COPIES}/{temporary_name('run')}")
     # Values that stay in memory, because no other process needs them.
     in_memory: dict[str, Any] = field(default_factory=dict, compare=False)

@@ -16,9 +16,9 @@ from bpetools.files import PathLike, cache_folder
 from bpetools.plugins.components import Component
 from bpetools.plugins.transport import PackedPlugin, install, pack
 from bpetools.pretokenize.functions import SplitFunction
-from bpetools.study.execution.cache import COPIES, WorkCache, build, check_build
+from bpetools.study.execution.cache import COPIES, DOWNLOADS, WorkCache, build, check_build
 from bpetools.study.execution.cluster import executor_for
-from bpetools.temporary import clear_abandoned, temporary_folder, temporary_name
+from bpetools.temporary import clear_abandoned, removing, temporary_folder, temporary_name
 from bpetools.text import is_url, locate, parse_bytes, remove
 from bpetools.text.storage.memory import MemoryTable
 from bpetools.threads import spread, thread_count, without_blas_threads
@@ -46,7 +46,7 @@ class Runner:
     context: TaskContext
     executor: Executor | None
     plugins: list[PackedPlugin]  # to send to the executor's workers
-    # The name of each table in memory that was copied for them, by the path of its copy.
+    # The name of each table in memory or remote file that was copied, by the path of its copy.
     copied: dict[str, str] = field(default_factory=dict)
 
     def map(
@@ -179,7 +179,7 @@ class RunOptions(NamedTuple):
         clear_abandoned(Path(tempfile.gettempdir()))
         cache = WorkCache(locate(cache_folder() / "work" if self.work is None else self.work))
         if not is_url(cache.root):
-            for folder in ("counts", "pipes", COPIES):
+            for folder in ("counts", "pipes", COPIES, DOWNLOADS):
                 clear_abandoned(Path(cache.path(folder)))
 
         marker = f"clients/{temporary_name('client')}"
@@ -198,8 +198,10 @@ class RunOptions(NamedTuple):
                 cache = WorkCache(cache.path(f"counts/{temporary_name('once')}"))
                 stack.callback(remove, cache.root)
                 cache.put(marker, {})
-            if executor is not None:
+            if is_url(cache.root):
                 stack.callback(remove, cache.path(cache.copies))
+            else:
+                stack.enter_context(removing(Path(cache.path(cache.copies))))
             context = TaskContext(cache, self.threads, memory_limit, build(), marker)
             packed_plugins = list(map(pack, plugins)) if executor else []
             runner = Runner(context, executor, packed_plugins)
