@@ -117,6 +117,7 @@ def test_only_the_output_package_and_the_caches_write_files():
         if name in ("writing", "write_file", "creating") and not module.startswith("output.")
     }
     caches = "kernels.cache corpus.disk_counts study.execution.cache study.inputs.open_sources"
+    caches += " study.inputs.downloads"
     others = (
         "text.storage.paths text.storage.datasets study.results.folder"  # its note of the owner
     )

@@ -75,7 +75,10 @@ def _show_inputs(
         if languages.get(name, name) != name:
             label.append(f"as {languages[name]}")
         preview = previews[name]
-        rows.append((label, _file_lines(preview) or packaged, *_reading_cells(preview)))
+        origin = _file_lines(preview) or [packaged]
+        if source.max_bytes:
+            origin.append(f"cut at {format_si(source.max_bytes, 'B')} of text")
+        rows.append((label, origin, *_reading_cells(preview)))
     show_table(title, ("name", "from", "read as", "first words"), rows)
 
 

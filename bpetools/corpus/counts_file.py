@@ -17,7 +17,7 @@ from bpetools.text.batch import weighted_size
 from bpetools.text.quantities import check_count
 
 VERSION = 2  # written only if the pre-tokenizer adds a prefix that version 1 cannot describe
-_METADATA_KEY = b"bpetools.counts"
+METADATA_KEY = b"bpetools.counts"
 SIGNATURE = rb"(?s)PAR1.*bpetools\.counts"  # a regex that recognises a file of counts
 _FAST_WRITER_SETTINGS = {  # for working files, where speed matters more than size
     "compression": "none",
@@ -38,7 +38,7 @@ class CountsMetadata(NamedTuple):
     def metadata(self) -> dict[bytes, str]:
         fields = self._asdict() | {"pretokenizer": self.pretokenizer.to_json()}
         version = VERSION if self.pretokenizer.format_version >= 3 else 1
-        return {_METADATA_KEY: json.dumps({"version": version, **fields})}
+        return {METADATA_KEY: json.dumps({"version": version, **fields})}
 
 
 class WrittenCounts(NamedTuple):
@@ -95,9 +95,9 @@ def read_metadata(path: str) -> CountsMetadata | None:
             metadata = pq.read_metadata(file).metadata or {}
         except (pa.ArrowException, OSError, ValueError):
             return None  # the file is then read as Parquet text, and that reader reports the damage
-    if _METADATA_KEY not in metadata:
+    if METADATA_KEY not in metadata:
         return None
-    fields = text.parse_json(metadata[_METADATA_KEY], path)
+    fields = text.parse_json(metadata[METADATA_KEY], path)
     version = fields.get("version") if isinstance(fields, dict) else None
     check_version(path, "word counts", version, VERSION)
     try:

@@ -161,6 +161,28 @@ def test_a_worker_with_another_version_is_refused(dask, cli, tmp_path, preload, 
     assert (status, message in messages) == (2, True)
 
 
+def test_workers_fetch_a_remote_source_once_and_cut_it_alike(dask, web, tmp_path):
+    address, start_worker = dask
+    start_worker(), start_worker()
+    config = write_study(tmp_path)
+    web.files = {f"/{path.name}": path.read_bytes() for path in (tmp_path / "text").iterdir()}
+
+    def tables(folder, out, **options):
+        overrides = {
+            "sources.eng_Latn": f"{folder}/eng_Latn.txt",
+            "sources.rus_Cyrl": {"path": f"{folder}/rus_Cyrl.txt", "max_bytes": "20kB"},
+            "sources.hin_Deva": {"path": "text/hin_Deva.txt", "max_bytes": "20kB"},
+            "sweep": {"vocab_size": 300, "pretokenizer": ["gpt2", "cl100k"], "budget": "10kB"},
+        }
+        options |= {"overrides": overrides, "report": False, "work": tmp_path / f"work-{out}"}
+        return tables_of(bpetools.run(config, tmp_path / out, **options))
+
+    with distributed.Client(address, set_as_default=False) as client:
+        assert tables(web.url, "remote", executor=client) == tables("text", "local")
+    for path in ("/eng_Latn.txt", "/rus_Cyrl.txt"):
+        assert 0 < web.bytes_served(path) <= len(web.files[path])
+
+
 def test_a_scheduler_that_dies_gets_one_line(dask, tmp_path):
     address, start_worker = dask
     (tmp_path / "stall.py").write_text(

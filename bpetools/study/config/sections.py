@@ -121,6 +121,7 @@ class OtherParallel(ParallelFiles):
 class Source(Files):
     wordfreq: Annotated[str, checks.checked_by(packaged.wordfreq_version)] | None = None
     size: Size | None = None
+    max_bytes: Size | None = None
     python: Annotated[str, checks.one_of("part of Python", packaged.PYTHON_PARTS)] | None = None
     _files: list[str] = pydantic.PrivateAttr(default_factory=list)
     _skipped_files: list[str] = pydantic.PrivateAttr(default_factory=list)
@@ -132,8 +133,10 @@ class Source(Files):
             raise BpeToolsError("give exactly one of path, wordfreq and python")
         if self.size is not None and self.wordfreq is None:
             raise BpeToolsError(
-                "size is for wordfreq; to use part of a text, give the mix a budget"
+                "size is for wordfreq; to use part of a text, set max_bytes or a mix's budget"
             )
+        if self.max_bytes is not None and self.wordfreq is not None:
+            raise BpeToolsError("max_bytes is for running text; for wordfreq, set size")
         if self.path is not None:
             self._files = text.resolve_corpus(self.path, context_of(info).base, self._skipped_files)
             self.path = [locate(path, context_of(info).base) for path in self.path]

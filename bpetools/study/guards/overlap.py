@@ -136,8 +136,9 @@ class Surveyor(NamedTuple):
                 head = (head + batch.data[:_BOUNDARY_BYTES])[:_BOUNDARY_BYTES]
                 tail = data[-_BOUNDARY_BYTES:]
                 carried = tail if batch.unfinished else b""
-                if not nfc_sample:
-                    nfc_sample = b" ".join(batch.documents())[:_NFC_SAMPLE_BYTES]
+                if len(nfc_sample) < _NFC_SAMPLE_BYTES and len(batch.offsets) > 1:
+                    nfc_sample += b" ".join(batch.documents())[:_NFC_SAMPLE_BYTES]
+                    nfc_sample += b"" if batch.unfinished else b" "
             yield batch
         findings = _describe_matches(index, matches)
         findings["denormalized"] = denormalized_share(nfc_sample)

@@ -17,8 +17,8 @@ from bpetools.notices import gathering, warn_skipped
 from bpetools.output import check_file, output_file
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.study.execution.runner import RunOptions
+from bpetools.study.inputs.file_inputs import FileList, file_inputs
 from bpetools.study.inputs.source_counts import CountRequest, count_all
-from bpetools.study.inputs.sources import file_inputs
 from bpetools.temporary import temporary_folder
 from bpetools.text import ReadOptions, is_pipe
 from bpetools.threads import prefetched
@@ -88,7 +88,8 @@ def _count_and_save(
 ) -> CountSummary:
     pruner = counts_file.Pruner(counts_file.CountsMetadata(splitter), min_count)
     with run_options.open(splitter.plugins) as runner:
-        source = file_inputs(runner, {"text": (files, options)})["text"]
+        file_list = FileList(tuple(files), options)
+        source = file_inputs(runner, {"text": file_list}, download=False)["text"]
         request = CountRequest(source, splitter)
         counts = count_all(runner, [request])[request.key]
         tally_path = counts.path(runner.context.cache)

@@ -14,8 +14,9 @@ from bpetools.screening.parallel import Screening, left_out_message
 from bpetools.study.config.load import Study, screened
 from bpetools.study.config.named_data import read_set
 from bpetools.study.inputs.sources import Input
-from bpetools.text import ParallelSet, batch_of, find_language, match_sources, read_documents
+from bpetools.text import ParallelSet, batch_of, find_language, match_sources
 from bpetools.text.morphemes import read_morphemes
+from bpetools.text.readers.read import whole_documents
 from bpetools.training.parity import fingerprints
 
 DEVELOPMENT_SHARE = 0.3
@@ -114,16 +115,16 @@ def _without_scored_lines(
 
 def _read_text(source: Input, syntax: str | None) -> Text:
     if source.saved:
-        raise BpeToolsError(f"{source.saved[0]}: word counts are not text to evaluate on")
+        raise BpeToolsError(f"{source.saved[0].path}: word counts are not text to evaluate on")
     built_in = source.built_in.read() if source.built_in else ()
     documents = [document for batch in built_in for document in batch.documents()]
-    for path in source.files:
+    for file in source.files:
         with holding() as notices:
-            documents += read_documents(path, source.options)
+            documents += whole_documents(file.read(), file.path)
         for _, message, kind in notices:
-            warn(source.name_of(path), message, kind)
+            warn(source.name_of(file), message, kind)
     if not any(documents):
-        raise BpeToolsError(f'{source.files[0]}: the text "{source.name}" is empty')
+        raise BpeToolsError(f'{source.files[0].path}: the text "{source.name}" is empty')
     return Text(batch_of(documents), syntax=syntax)
 
 

@@ -21,6 +21,7 @@ from bpetools.pretokenize.safe_cuts import splittable
 from bpetools.study.execution.cache import WorkCache, key_of
 from bpetools.study.execution.runner import Runner, TaskContext
 from bpetools.study.inputs import sources
+from bpetools.study.inputs.source_files import SourceFile
 from bpetools.study.inputs.sources import Input, Reader
 from bpetools.text import Batch, remove, shown
 
@@ -63,7 +64,7 @@ class _TallyTask(NamedTuple):
     key: str
     pretokenizer: Pretokenizer
     readers: Sequence[Reader] = ()  # text to count
-    saved: tuple[str, Any] | None = None  # saved counts to copy: their path and its stamp
+    saved: SourceFile | None = None  # saved counts to copy
     parts: Sequence[SourceCounts] = ()  # tallies to add up
     sampled: bool = False
     watch: Watch | None = None
@@ -107,9 +108,9 @@ def _make_tally(context: TaskContext, task: _TallyTask) -> SourceCounts:
         from_table = any(part.table for part in task.parts)
         notices = [notice for part in task.parts for notice in part.notices]
     elif task.saved:
-        saved_path, stamp = task.saved
+        saved_path = task.saved.stored_at
         written = _copy_saved_counts(saved_path, path, task.pretokenizer, context.threads)
-        sources.check_unchanged(saved_path, stamp)
+        task.saved.check_unchanged()
         from_table = True
         notices = []
     else:
@@ -184,9 +185,9 @@ def _counting_tasks(request: CountRequest) -> list[_TallyTask]:
     for readers in _group_small_shards(source.shards(pretokenizer)):
         key = key_of(request_key, [reader.identity for reader in readers])
         tasks.append(_TallyTask(key, pretokenizer, readers, watch=request.watch))
-    for index, path in enumerate(source.saved):
+    for index, file in enumerate(source.saved):
         key = key_of(request_key, index)
-        tasks.append(_TallyTask(key, pretokenizer, saved=(path, source.stamps[path])))
+        tasks.append(_TallyTask(key, pretokenizer, saved=file))
     if len(tasks) == 1:
         return [tasks[0]._replace(key=request_key)]
     return tasks
@@ -270,7 +271,7 @@ def _report_problems(source: Input, counts: SourceCounts) -> None:
         where = source.name if file_index is None else source.name_of(source.files[file_index])
         warn(where, message, kind)
     if not counts.words:
-        first_file = source.name_of(next(iter(source.digests), source.name))
+        first_file = next(map(source.name_of, source.files + source.saved), source.name)
         raise BpeToolsError(
             f'{first_file}: the source "{source.name}" is empty, with no text to count'
         )

@@ -1,24 +1,18 @@
 """Sources in a form that any worker can read, each with a cache key based on its content."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, NamedTuple
 
 from bpetools import text
-from bpetools.corpus import counts_file
 from bpetools.corpus.samples import Documents, stretches
-from bpetools.errors import BpeToolsError
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.pretokenize.safe_cuts import last_cut
 from bpetools.study.execution.cache import key_of
-from bpetools.study.execution.runner import Runner, TaskContext
-from bpetools.text import Batch, ReadOptions
-from bpetools.text.readers.recognition import format_of
-from bpetools.text.storage.memory import MemoryTable
-from bpetools.text.storage.paths import is_pipe, shown, stamp_of
-from bpetools.text.storage.stream import Stream
+from bpetools.study.inputs.source_files import SourceFile
+from bpetools.text import Batch
+from bpetools.text.storage.paths import shown
 
 SHARD_BYTES = 128 << 20
 
@@ -38,19 +32,30 @@ class Input(NamedTuple):
     """A source whose files have been found and fingerprinted."""
 
     name: str
-    files: list[str]  # files of text; a file that is listed twice is counted twice
-    saved: list[str]  # files of word counts that `bpetools count` saved
-    options: ReadOptions
-    built_in: Reader | None  # text from an installed package
-    credit: str | None
+    files: list[SourceFile]  # files of text; a file that is listed twice is counted twice
+    saved: list[SourceFile]  # files of word counts that `bpetools count` saved
     key: str  # changes whenever the content, or the way in which it is read, changes
-    digests: dict[str, str]  # the hash of each file's content
-    stamps: dict[str, Any]  # each file's size and times, from before it was hashed
+    is_cut: bool = False  # its text reached `max_bytes`; `files` has none from after that
+    built_in: Reader | None = None  # text from an installed package
+    credit: str | None = None
     pipes: Mapping[str, str] = {}  # from the copy of a pipe or a table in memory to its name
 
-    def name_of(self, file: str) -> str:
+    @classmethod
+    def of(cls, name: str, files: Sequence[SourceFile], pipes: Mapping[str, str]) -> "Input":
+        used = [file for file in files if file.size or not file.is_cut]
+        text_files = [file for file in used if not file.is_saved_counts]
+        saved_files = [file for file in used if file.is_saved_counts]
+        key = key_of([(file.identity, asdict(file.options)) for file in text_files + saved_files])
+        is_cut = any(file.is_cut for file in files)
+        return cls(name, text_files, saved_files, key, is_cut, pipes=pipes)
+
+    def original_of(self, file: SourceFile) -> str:
+        """The path that the user gave."""
+        return self.pipes.get(file.path, file.path)
+
+    def name_of(self, file: SourceFile) -> str:
         """The name of a file in messages."""
-        return shown(self.pipes.get(file, file))
+        return shown(self.original_of(file))
 
     def shards(self, pretokenizer: Pretokenizer) -> list[Reader]:
         """Divide the text into shards, whose word counts add up to those of the whole."""
@@ -61,15 +66,15 @@ class Input(NamedTuple):
             return last_cut(pretokenizer, data)
 
         readers = [self.built_in] if self.built_in else []
-        for file_index, path in enumerate(self.files):
-            shards = text.shards(path, self.options, SHARD_BYTES, find_cut)
-            size = (text.file_size(path) or SHARD_BYTES) // len(shards)
+        for file_index, file in enumerate(self.files):
+            shards = file.shards(SHARD_BYTES, find_cut)
+            size = (file.size or text.file_size(file.stored_at) or SHARD_BYTES) // len(shards)
             for shard in shards:
-                read = partial(text.read_shard, shard, self.options)
-                checked_read = partial(_read_and_check, path, self.stamps[path], read)
-                identity = [file_index, shard.start, shard.stop]
+                read = partial(file.read, shard)
+                # A copy is divided at other places than its original.
+                identity = [file_index, shard.start, shard.stop, bool(file.copy)]
                 is_part = len(shards) > 1
-                readers.append(Reader(path, checked_read, identity, size, file_index, is_part))
+                readers.append(Reader(file.path, read, identity, size, file_index, is_part))
         return readers
 
     def documents(self) -> Iterator[Documents]:
@@ -80,24 +85,11 @@ class Input(NamedTuple):
         """
         if self.built_in:
             yield from map(Documents, self.built_in.read())
-        for path in self.files:
-            read = partial(text.read, path, self.options)
-            batches = _read_and_check(path, self.stamps[path], read)
-            if self.options.document is None and format_of(Stream(path, self.options)) == "text":
-                yield from stretches(batches, self.name_of(path))
+        for file in self.files:
+            if file.is_read_by_line:
+                yield from stretches(file.read(), self.name_of(file))
             else:
-                yield from map(Documents, _whole_documents(batches))
-
-
-def check_unchanged(path: str, stamp: Any) -> None:
-    """Refuse a file that changed after it was hashed, or its counts would get the wrong key."""
-    if stamp_of(path) != stamp:
-        raise BpeToolsError(f"{path}: the file changed during the run: run the command again")
-
-
-def _read_and_check(path: str, stamp: Any, read: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
-    yield from read()
-    check_unchanged(path, stamp)
+                yield from map(Documents, _whole_documents(file.read()))
 
 
 def _whole_documents(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -113,67 +105,3 @@ def _whole_documents(batches: Iterator[Batch]) -> Iterator[Batch]:
             unfinished_parts = []
         else:
             yield batch
-
-
-class _ExaminedFile(NamedTuple):
-    digest: str
-    is_saved_counts: bool
-    stamp: Any
-
-
-def _examine_file(context: TaskContext, path: str) -> _ExaminedFile:
-    stamp = stamp_of(path)
-    if is_pipe(path):
-        # Hashing a pipe would consume it. A random digest ensures that no cache entry matches.
-        return _ExaminedFile(os.urandom(16).hex(), False, stamp)
-    return _ExaminedFile(text.fingerprint(path), counts_file.read_metadata(path) is not None, stamp)
-
-
-def file_inputs(
-    runner: Runner,
-    files: dict[str, tuple[list[str], ReadOptions]],
-    pipe_copies: Mapping[str, str] | None = None,
-) -> dict[str, Input]:
-    """Fingerprint sources. `files` gives the paths and the reading options of each, by name.
-
-    A pipe is read from its copy, if it has one. So is a table in memory, if workers read it.
-    """
-    copies = dict(pipe_copies or {})
-    if runner.executor is not None:
-        for paths, _ in files.values():
-            tables = [path for path in paths if isinstance(path, MemoryTable)]
-            copies |= {str(table): runner.copy_for_workers(table) for table in tables}
-    originals = {copy: original for original, copy in copies.items()}
-    files = {
-        name: ([copies.get(path, path) for path in paths], options)
-        for name, (paths, options) in files.items()
-    }
-    all_paths = list(dict.fromkeys(path for paths, _ in files.values() for path in paths))
-    examined = dict(
-        zip(all_paths, runner.map("Checking files", _examine_file, all_paths), strict=True)
-    )
-    inputs = {}
-    for name, (paths, options) in files.items():
-        text_files = [path for path in paths if not examined[path].is_saved_counts]
-        saved_files = [path for path in paths if examined[path].is_saved_counts]
-        # The extensions decide how a file is read, so they are part of the key.
-        content = [(_extensions(path), examined[path].digest) for path in text_files + saved_files]
-        inputs[name] = Input(
-            name=name,
-            files=text_files,
-            saved=saved_files,
-            options=options,
-            built_in=None,
-            credit=None,
-            key=key_of(content, asdict(options)),
-            digests={path: examined[path].digest for path in paths},
-            stamps={path: examined[path].stamp for path in paths},
-            pipes=originals,
-        )
-    return inputs
-
-
-def _extensions(path: str) -> list[str]:
-    if isinstance(path, MemoryTable):
-        return ["arrow"]  # as for its copy, so that a cluster and a local run share their work
-    return os.path.basename(path).split(".")[1:]

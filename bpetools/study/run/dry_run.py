@@ -34,8 +34,8 @@ def dry_run(study: Study) -> DryRun:
     largest_budget = max((budget for _, budget in sampled), default=0)
     used = {name for mix in sampled.values() for name in sources_in_mix(mix, list(config.sources))}
     with gathering():
-        previews = preview_all(config, {}, None)
-        sizes = {name: max(_size_up_to(config.sources[name], largest_budget), 1) for name in used}
+        previews = preview_all(config, {}, {}, None)
+        sizes = {name: _size_of(config.sources[name], largest_budget) for name in used}
 
     warnings: list[Row] = []
     for (name, budget), mix in sampled.items():
@@ -46,6 +46,14 @@ def dry_run(study: Study) -> DryRun:
     warnings += guards.in_baselines(prepared.baselines, evaluation)
     messages = [row["message"] for row in warnings]
     return DryRun(prepared, previews, evaluation.source_languages, messages)
+
+
+def _size_of(source: Source, largest_budget: int) -> int:
+    """About how many bytes of text a study takes from a source. It is at least 1."""
+    if source.max_bytes is None:
+        return max(_size_up_to(source, largest_budget), 1)
+    size = _size_up_to(source, min(largest_budget, source.max_bytes))
+    return min(max(size, 1), source.max_bytes)
 
 
 def _size_up_to(source: Source, enough: int) -> int:

@@ -58,7 +58,8 @@ def _describe_text(
         "from": source.built_in.where if source.built_in else None,
         "bytes": size,
         "credit": source.credit,
-        "sha256": {source.pipes.get(path, path): digest for path, digest in source.digests.items()},
+        "sha256": {source.original_of(file): file.digest for file in source.files + source.saved},
+        "cut": source.is_cut,
         **preview,
     }
 

@@ -144,7 +144,7 @@ def _run_stages(
     # 3. Train and score each run. Meanwhile, look for mislabelled or wrongly encoded text.
     def inspect_inputs(side_runner: Runner) -> tuple[Previews, dict[str, Row]]:
         with holding():
-            previews = preview_all(config, copies, side_runner.context.threads)
+            previews = preview_all(config, sources, texts, side_runner.context.threads)
         unlike = partial(unlike_sources, side_runner, config, counted.sources)
         return previews, guards.in_languages(study, prepared.sets[1], evaluation.texts, unlike)
 

@@ -9,13 +9,11 @@ from typing import Any
 from bpetools.errors import BpeToolsError
 from bpetools.notices import warn_skipped
 from bpetools.text.batch import Batch, batch_of
-from bpetools.text.options import ReadOptions
 from bpetools.text.readers.columns import listed
 from bpetools.text.readers.read import read
 from bpetools.text.readers.strings import batches
+from bpetools.text.storage.copies import UNCHANGED
 from bpetools.text.storage.memory import MemoryTable, is_column, is_frame
-
-UNCHANGED = ReadOptions(newlines="keep", errors="keep")
 
 
 def rereadable(texts: Any) -> Any:

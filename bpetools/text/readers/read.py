@@ -57,10 +57,15 @@ def read_ahead(path: str, options: ReadOptions, threads: int) -> Iterator[Batch]
 
 def read_documents(path: PathLike, options: ReadOptions = DEFAULTS) -> list[bytes]:
     """All the documents of a file, each one whole."""
+    return whole_documents(read(path, options), os.fspath(path))
+
+
+def whole_documents(batches: Iterable[Batch], path: str) -> list[bytes]:
+    """The documents in a file's batches. `path` names the file in messages."""
     documents: list[bytes] = []
     parts: list[bytes] = []
     skipped = 0
-    for batch in read(path, options):
+    for batch in batches:
         skipped += batch.skipped
         if batch.weights is not None:
             raise BpeToolsError(f"{path}: this is a table of word counts, but text is needed here")
@@ -71,7 +76,7 @@ def read_documents(path: PathLike, options: ReadOptions = DEFAULTS) -> list[byte
                 parts = []
         else:
             documents += batch.documents()
-    warn_skipped(shown(os.fspath(path)), skipped)
+    warn_skipped(shown(path), skipped)
     return documents
 
 
@@ -145,6 +150,10 @@ def records_to_documents(records: Iterator[Batch], stream: Stream) -> Iterator[B
             skipped += batch.skipped
             yield b"".join(text.removesuffix(b"\n") + ending for text in batch.documents())
 
-    yield from plain.documents(blocks(), document, lambda _: stream.name)
+    for batch in plain.documents(blocks(), document, lambda _: stream.name):
+        if not batch.unfinished:  # told at once, as `max_bytes` may end the reading early
+            batch = batch._replace(skipped=skipped)
+            skipped = 0
+        yield batch
     if skipped:
         yield batch_of([])._replace(skipped=skipped)

@@ -100,7 +100,8 @@ def opened(path: str, read_ahead: bool = True) -> Iterator[BinaryIO]:
             store, store_path = store_of(path)
             caching = {} if read_ahead else {"cache_type": "none"}
             with store.open(store_path, "rb", **caching) as file:
-                yield file
+                # The store `memory://` gives all its readers one object, and so one position.
+                yield io.BytesIO(file.getvalue()) if isinstance(file, io.BytesIO) else file
         else:
             with open(path, "rb") as file:
                 yield file
