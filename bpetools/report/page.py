@@ -115,6 +115,8 @@ def _inputs(inputs: list[Row]) -> list[Row]:
             for key in ("bytes", "languages", "lines", "articles")
             if entry.get(key)
         ]
+        if entry.get("cut"):
+            counts.append(f"only its start, as max_bytes is {entry['max_bytes']:,}")
         about = ", ".join([entry["from"], *counts] if entry.get("from") else counts)
         groups[entry.get("credit")].append((entry.get("name", ""), entry.get("role", ""), about))
     return [{"credit": credit, "inputs": members} for credit, members in groups.items()]
