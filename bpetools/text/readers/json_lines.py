@@ -117,7 +117,7 @@ def _parsed_by_arrow(data: bytes, column: str) -> Batch | None:
     _, offset_buffer, text_buffer = texts.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1)
     batch = Batch(text_buffer[: offsets[-1]].to_pybytes(), offsets.copy())
-    if _may_be_too_deep(raw, ends, batch):
+    if _has_surrogate(batch.data) or _may_be_too_deep(raw, ends, batch):
         return None
     if texts.null_count:
         validity = np.frombuffer(texts.buffers()[0], np.uint8)
@@ -130,7 +130,7 @@ def _parsed_by_arrow(data: bytes, column: str) -> Batch | None:
 
 
 def _text_column(data: bytes, column: str) -> pa.Array:
-    """Raises `ArrowInvalid` if the block is not JSON, or if it or its text is not UTF-8."""
+    """Raises `ArrowInvalid` if the block is not JSON, or not UTF-8."""
     buffer = pa.py_buffer(data)
     bounds = pa.py_buffer(np.array([0, len(data)], np.int64))
     pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, buffer]).validate(full=True)
@@ -142,9 +142,13 @@ def _text_column(data: bytes, column: str) -> pa.Array:
         ),
     )
     (texts,) = table.column(0).chunks
-    if b"\\u" in data:  # an escape may be half of a surrogate pair
-        texts.validate(full=True)
     return texts
+
+
+def _has_surrogate(text: bytes) -> bool:
+    """Arrow writes the escape of half a surrogate pair as the bytes ED A0 to ED BF, and one more."""
+    codes = np.frombuffer(text, np.uint8)
+    return b"\xed" in text and bool((codes[1:][codes[:-1] == 0xED] >= 0xA0).any())
 
 
 def _may_be_too_deep(raw: np.ndarray, ends: np.ndarray, batch: Batch) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from bpetools import limits
 from bpetools.errors import BpeToolsError
 from bpetools.text.batch import Batch
-from bpetools.text.readers.columns import Columns, Layout, choose
+from bpetools.text.readers.columns import Columns, Layout, choose, wants_counts
 from bpetools.text.readers.encodings import text_blocks
 from bpetools.text.readers.json_values import (
     PARSE_ERRORS,
@@ -28,6 +28,7 @@ from bpetools.text.storage.stream import Stream, peek
 NumberedRecords = Iterator[tuple[int, dict[str, Any]]]  # (line number, record)
 _SAMPLE_ROWS = 1000  # the columns are those of the first records, up to this many
 _SAMPLE_CHARACTERS = 4 << 20
+_SETTLED_CHARACTERS = 1 << 18  # enough, if the text's column is not in doubt
 _DECODER = json.JSONDecoder(parse_float=Decimal)  # so that a count such as 1.5e18 is exact
 _MULTILINE_START = re.compile(rb"\s*(?:\[|\{[ \t\r]*\n)")  # an array, or objects over several lines
 _SPACE = re.compile(r"[ \t\n]*")
@@ -84,10 +85,13 @@ def json_columns(stream: Stream, rows: NumberedRecords) -> tuple[Columns | None,
     """
     sample = []
     size = 0
+    expected = stream.options.column or "text"
+    is_settled = not wants_counts(stream.options)  # while every record has the expected column
     for line, row in itertools.islice(rows, _SAMPLE_ROWS):
         sample.append((line, row))
         size += sum(len(key) + len(str(value)) for key, value in row.items())
-        if size > _SAMPLE_CHARACTERS:
+        is_settled = is_settled and isinstance(row.get(str(expected)), str)
+        if size > (_SETTLED_CHARACTERS if is_settled else _SAMPLE_CHARACTERS):
             break
     if not sample:
         return None, rows
