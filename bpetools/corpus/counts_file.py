@@ -85,7 +85,7 @@ def read_metadata(path: str) -> CountsMetadata | None:
     """The metadata of a file of saved counts, or None for any other file."""
     if text.file_size(path) is None:
         return None
-    with opened(path) as file:
+    with opened(path, read_ahead=False) as file:
         if file.read(4) != b"PAR1":
             return None
         import pyarrow as pa

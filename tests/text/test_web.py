@@ -6,6 +6,7 @@ import pytest
 
 import bpetools
 from bpetools import BpeToolsError, Corpus
+from bpetools.corpus import counts_file
 from bpetools.study.inputs import sources
 from bpetools.text import ReadOptions, batch, file_size, read_documents, resolve
 from bpetools.text.storage.stream import Stream
@@ -121,6 +122,12 @@ def test_a_download_has_the_blocks_of_a_local_file(web, tmp_path, monkeypatch, r
     local, remote = (Stream(f"{folder}/a.txt", ReadOptions()) for folder in (tmp_path, web.url))
     assert list(remote.blocks) == list(local.blocks)
     assert web.bytes_served("/a.txt") == size
+
+
+def test_looking_for_saved_counts_does_not_download_a_file(web):
+    web.files["/a.txt"] = TEXT
+    assert counts_file.read_metadata(f"{web.url}/a.txt") is None
+    assert web.bytes_served("/a.txt") == 4096
 
 
 @pytest.mark.parametrize("allows_head", [True, False])
