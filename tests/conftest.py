@@ -14,6 +14,8 @@ from tests.web import serving
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ["TIKTOKEN_CACHE_DIR"] = ""  # tiktoken would serve a rewritten file from its cache
+# Output is wrapped to COLUMNS. A shell may export it, and `readline` sets it for pytest's workers.
+os.environ["COLUMNS"] = ""
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from bpetools.files import cache_folder
 from experiments.benchmark.process import checkout_environment, run_bpetools
 
 SMALL_STUDY_LANGUAGES = ("eng", "arb", "deu", "hin", "rus", "tam", "tur", "zho")
@@ -58,14 +57,11 @@ def study_command(config: str, folder: Path, *flags: str) -> tuple[object, ...]:
 
 def time_study(variant: Variant, folder: Path, threads: int) -> float:
     """The seconds that a study takes with nothing cached but the kernels."""
-    cache = folder / "cache" / "bpetools"
-    for stale in (cache, folder / "out"):
-        shutil.rmtree(stale, ignore_errors=True)
-    kernels = cache_folder() / "kernels"
-    kernels.mkdir(parents=True, exist_ok=True)
-    cache.mkdir(parents=True)
-    (cache / "kernels").symlink_to(kernels)
-    environment = checkout_environment(variant.checkout) | {"XDG_CACHE_HOME": str(cache.parent)}
+    cache_home = folder / "cache"
+    for stale in [*cache_home.glob("bpetools/*"), folder / "out"]:
+        if stale.name != "kernels":
+            shutil.rmtree(stale, ignore_errors=True)
+    environment = checkout_environment(variant.checkout) | {"XDG_CACHE_HOME": str(cache_home)}
     command = *variant.command, "--out", folder / "out"
     return run_bpetools(*command, threads=threads, **environment).seconds
 
@@ -75,7 +71,7 @@ def compare_variants(
 ) -> None:
     """Print each variant's median time, and its ratio to that of the last variant.
 
-    The variants take turns. The first round does not count, because it may compile kernels.
+    The variants take turns. The first round does not count, because it compiles the kernels.
     """
     seconds: dict[str, list[float]] = {name: [] for name in variants}
     for _ in range(1 + args.repeats):
