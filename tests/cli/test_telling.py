@@ -115,7 +115,7 @@ def test_targets(cli, study):
 
 @pytest.mark.parametrize("part", ["a", '"a"', " 'a' "])
 def test_a_key_with_thousands_of_parts_is_refused_unparsed(cli, monkeypatch, part):
-    monkeypatch.setattr("tomllib.loads", None)
+    monkeypatch.setattr("bpetools.study.config.load.tomllib", None)
     Path("deep.toml").write_text(setting := ".".join([part] * 20_000) + " = 1")
     assert "limit of 20" in cli("run", "deep.toml")[2]
     assert "limit of 20" in cli("run", "starter", "--set", setting)[2]

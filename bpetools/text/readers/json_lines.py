@@ -146,7 +146,7 @@ def _text_column(data: bytes, column: str) -> pa.Array:
 
 
 def _has_surrogate(text: bytes) -> bool:
-    """Arrow writes the escape of half a surrogate pair as the bytes ED A0 to ED BF, and one more."""
+    """Arrow writes the escape of half a surrogate pair as bytes that start ED A0 to ED BF."""
     codes = np.frombuffer(text, np.uint8)
     return b"\xed" in text and bool((codes[1:][codes[:-1] == 0xED] >= 0xA0).any())
 
