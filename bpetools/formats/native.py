@@ -9,6 +9,7 @@ import numpy as np
 
 from bpetools.corpus.alphabet import Alphabet
 from bpetools.errors import BpeToolsError, check_integer, check_version
+from bpetools.formats.json_arrays import json_of_ids, json_of_strings
 from bpetools.formats.model_file import LoadOptions, ModelFile
 from bpetools.model.build import listed_model, trained_model
 from bpetools.model.families import (
@@ -49,7 +50,7 @@ def dumps(model: Model) -> str:
         "alphabet": asdict(model.alphabet),
         "dropout": model.dropout,
         "training": model.training,
-        "merges": model.merges.tolist(),
+        "merges": model.merges,
         "counts": None if model.counts is None else model.counts.tolist(),
     }
     if not model.derived and not model.history:
@@ -59,17 +60,26 @@ def dumps(model: Model) -> str:
             "byte_ids": model.byte_ids.tolist(),
             "added_ids": model.added_ids,
             "ends_word": np.flatnonzero(model.vocabulary.ends_word).tolist(),
-            "results": model.results.tolist(),
-            "tokens": [token.decode("latin-1") for token in model.vocabulary.tokens()],
+            "results": model.results,
+            "tokens": model.vocabulary,
         }
     document |= later_keys
     for key in _EXPORT_ONLY_KEYS:
         if getattr(model, key) is not None:
             document[key] = getattr(model, key)
-    lines = (
-        f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in document.items()
-    )
+    lines = (f'"{key}": {_compact_json(value)}' for key, value in document.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _compact_json(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return json_of_ids(value)
+    if isinstance(value, Vocabulary):
+        return json_of_strings(value.text, value.offsets)
+    if isinstance(value, dict) and isinstance(value.get("tokens"), Vocabulary):
+        members = (f'"{key}":{_compact_json(member)}' for key, member in value.items())
+        return "{" + ",".join(members) + "}"
+    return json.dumps(value, separators=(",", ":"))
 
 
 def _version(model: Model, later_keys: dict[str, Any]) -> int:

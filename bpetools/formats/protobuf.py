@@ -48,6 +48,8 @@ def last_value(values: list[Any], default: Any) -> Any:
 
 def _varint(message: bytes, position: int) -> tuple[int, int]:
     """The varint at a position, and the position after it."""
+    if position < len(message) and message[position] < 0x80:  # as nearly all are
+        return message[position], position + 1
     value = 0
     for index, byte in enumerate(message[position : position + 10]):
         value |= (byte & 0x7F) << 7 * index

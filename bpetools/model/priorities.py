@@ -11,7 +11,7 @@ pieces themselves. A list of merges then reproduces the model only in simple cas
 from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,7 +151,7 @@ def _with_merges(model: Model, merges: list[Merge]) -> Model:
     """The model with these merges. Each token keeps only the pair that its own text reaches."""
 
     def model_with(merge_list: list[Merge]) -> Model:
-        rows = np.array(merge_list, np.int32).reshape(-1, 3)
+        rows = np.fromiter(chain.from_iterable(merge_list), np.int32).reshape(-1, 3)
         pairs = rows[:, :2].copy()
         results = rows[:, 2].copy()
         return replace(model, merges=pairs, results=results, priorities=None, segmenter="merges")

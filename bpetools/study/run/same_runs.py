@@ -1,7 +1,6 @@
 """Runs that give the same tokenizers. They are trained once where that is known beforehand."""
 
 import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -56,9 +55,9 @@ def _settings(cell: Cell) -> dict[str, Any]:
 
 def _fingerprint(model_file: bytes) -> str:
     """Of all that decides how a model encodes, which its record of training does not."""
-    document = json.loads(model_file)
-    model = {key: value for key, value in document.items() if key not in ("training", "counts")}
-    return hashlib.sha256(json.dumps(model).encode()).hexdigest()
+    lines = model_file.split(b"\n")  # a model file has one key on each line
+    kept = [line for line in lines if not line.startswith((b'"training":', b'"counts":'))]
+    return hashlib.sha256(b"".join(kept)).hexdigest()
 
 
 def _record(cell: Cell, original: Cell) -> dict[str, Any]:
