@@ -15,7 +15,7 @@ from bpetools.corpus.batches import count_table, file_batches, file_streams, nam
 from bpetools.corpus.parts import parts_of_counts, parts_of_text
 from bpetools.corpus.settings import alphabet_of, splitting_like, splitting_of
 from bpetools.corpus.shares import multipliers, target_shares
-from bpetools.corpus.word_sums import add_words, only_among
+from bpetools.corpus.word_sums import add_and_place_words, only_among
 from bpetools.corpus.words import (
     Words,
     check_weight,
@@ -68,6 +68,8 @@ class Corpus:
     multipliers: Mapping[str, int] = field(default_factory=dict)
     _read: Callable[[], Iterator[Batch]] | None = None  # reads the text that was counted again
     like: Pretokenizer | None = None  # the settings of the `like` argument, before any override
+    # In a mix, where known: the index in `words` of each word of each source.
+    source_places: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def from_files(
@@ -244,7 +246,9 @@ class Corpus:
             name: source._with_only(only_among(source.words, words), source.dropped)
             for name, source in self.sources.items()
         }
-        return replace(self, words=words, dropped=dropped, sources=sources, _read=None)
+        return replace(
+            self, words=words, dropped=dropped, sources=sources, _read=None, source_places={}
+        )
 
     def resplit(self, pretokenizer: str) -> "Corpus":
         """The same text, read again and split by another pre-tokenizer.
@@ -356,7 +360,7 @@ def add_corpora(corpora: Sequence[Corpus]) -> Corpus:
     """The sum of the corpora, with no reweighting."""
     sources = {str(number): corpus for number, corpus in enumerate(corpora)}
     total = mix_by(sources, dict.fromkeys(sources, 1), scale=1)
-    return replace(total, sources={}, multipliers={})
+    return replace(total, sources={}, multipliers={}, source_places={})
 
 
 def mix_by(sources: Mapping[str, Corpus], factors: Mapping[str, int], scale: int) -> Corpus:
@@ -380,8 +384,9 @@ def mix_by(sources: Mapping[str, Corpus], factors: Mapping[str, int], scale: int
         for name, source in mixed.items()
     ]
     dropped = np.sum([source.dropped for source in mixed.values()], axis=0).tolist()
+    words, places = (tables[0], []) if len(tables) == 1 else add_and_place_words(tables)
     return Corpus(
-        words=tables[0] if len(tables) == 1 else add_words(tables),
+        words=words,
         splitting=first.splitting,
         _alphabet_kind=first._alphabet_kind,
         _recount=partial(_mix_again, mixed, factors, scale),
@@ -391,6 +396,7 @@ def mix_by(sources: Mapping[str, Corpus], factors: Mapping[str, int], scale: int
         skipped=sum(source.skipped for source in mixed.values()),
         multipliers=source_multipliers,
         like=first.like,
+        source_places=dict(zip(mixed, places, strict=False)),
     )
 
 

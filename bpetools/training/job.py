@@ -73,7 +73,7 @@ class TrainingJob(NamedTuple):
         floor = max(floor, self.rules.min_weight(self.corpus))
         return self.learner(self.corpus, log, min(floor, 1 << 62))  # it must fit an int64
 
-    def learn_pooled(self, log: MergeLog, merges: int) -> None:
+    def learn_pooled(self, log: MergeLog, merges: int) -> Learner:
         """Run plain BPE on the whole corpus, until the log has `merges` or the pairs run out."""
         learner = self.pooled_learner(log, merges)
         with progress.task("Merging", merges) as advance:
@@ -83,6 +83,7 @@ class TrainingJob(NamedTuple):
                 new_tokens_before = learner.done - log.reused
                 has_pairs = learner.advance(merges + log.reused)
                 advance(learner.done - log.reused - new_tokens_before)
+        return learner
 
     def merges_before(self, transition: float) -> int:
         """The number of merges before an algorithm's second stage.

@@ -14,10 +14,10 @@ import numpy as np
 from bpetools import limits
 from bpetools.corpus.alphabet import BYTE_IDS, Alphabet, spell
 from bpetools.corpus.corpus import Corpus
-from bpetools.corpus.words import Words, too_many_words
+from bpetools.corpus.words import Words, stable_argsort, too_many_words
 from bpetools.errors import BpeToolsError, check_choice
 from bpetools.kernels.jit import bound
-from bpetools.kernels.training import merge_loop
+from bpetools.kernels.training import final_tokens, merge_loop
 from bpetools.kernels.training import pair_index as layout
 from bpetools.kernels.training.pair_index import (
     COUNT,
@@ -207,6 +207,20 @@ class Learner:
         rows = layout.live_rows(self.index.pairs, self.index.floor)
         return self.log.public_ids[layout.pairs_in(rows)], rows[:, COUNT]
 
+    def source_histograms(self, mix: Corpus, vocab_size: int) -> dict[str, np.ndarray]:
+        """How often each source's own text gives each token now. `mix` is this learner's corpus."""
+        starts = np.empty(len(mix.words.weights), np.int32)
+        final_tokens.find_word_starts(self.words, _by_weight(mix.words.weights), starts)
+        public_ids = self.log.public_ids[: self.log.first_merge_id + self.done]
+        histograms = {}
+        for name, places in mix.source_places.items():
+            counts = np.zeros(len(public_ids), np.int64)
+            weights = mix.sources[name].words.weights
+            final_tokens.count_word_tokens(self.words, starts[places], weights, counts)
+            histograms[name] = np.zeros(vocab_size, np.int64)
+            histograms[name][public_ids] = counts
+        return histograms
+
     def _kernel_arguments(self, stop: int) -> tuple:
         state = self.words, self.index, self.policy, self.changes
         return *state, self._records, self.log.first_merge_id, self.done, self.log.size, stop
@@ -324,12 +338,12 @@ def _lay_out(corpus: Corpus, log: MergeLog, max_tokens: int) -> tuple[MergedWord
 def _by_weight(weights: np.ndarray) -> np.ndarray:
     """A stable argsort of the weights.
 
-    Nearly all weights fit in 16 bits, for which NumPy has a fast radix sort. The few larger weights
-    end up last, and are sorted separately.
+    Most weights fit in 16 bits, for which NumPy has a fast radix sort. The larger weights, which a
+    mix may have many of, end up last, and are sorted separately.
     """
     order = np.minimum(weights, _MAX_UINT16).astype(np.uint16).argsort(kind="stable")
     heavy = order[np.count_nonzero(weights < _MAX_UINT16) :]
-    heavy[:] = heavy[weights[heavy].argsort(kind="stable")]
+    heavy[:] = heavy[stable_argsort(weights[heavy])]
     return order
 
 

@@ -181,7 +181,7 @@ def pooled_sources(mix: Corpus, names: list[str]) -> Corpus:
 def development_corpus(lines: list[bytes], like: Corpus) -> Corpus:
     batches = splittable(like.splitting, text.batches(lines), "development")
     words, _ = count_batches(like.splitting, batches, threads=1)
-    return replace(like, words=words)
+    return replace(like, words=words, source_places={})
 
 
 def _most_expensive(languages: list[int], development: list[Learner], log: MergeLog) -> int:

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bpetools import BpeToolsError, BpeToolsWarning, Corpus, train
+from bpetools.corpus.corpus import mix_by
 from bpetools.pretokenize.patterns import PATTERNS
 from bpetools.training import job, learner, pair_finders
+from bpetools.training.bpe import keeping_source_histograms
 from tests import naive
 from tests.samples import multilingual, real_lines
 
@@ -51,6 +53,39 @@ def test_merges_equal_the_naive_trainers(counts, tie_break, min_frequency, longe
     assert made(tokenizer) == naive.train(
         naive.words_of(corpus), 40, base, allowed=allowed, **rules
     )
+
+
+@given(
+    st.lists(tables.filter(len), min_size=2, max_size=4),
+    st.sampled_from(learner.TIE_BREAKS),
+    st.sampled_from([{}, {"max_token_length": 3}, {"whole_characters": True}]),
+    st.sampled_from([{}, {"alphabet": "chars"}, {"end_of_word": "</w>"}]),
+    st.integers(0, 40),
+)
+def test_training_gives_each_sources_histogram(counts, tie_break, rules, settings, merges):
+    settings = settings | {"pretokenizer": "none", "special_tokens": ["<s>"]}
+    sources = {
+        str(number): Corpus.from_counts(table, **settings) for number, table in enumerate(counts)
+    }
+    mix = mix_by(sources, {name: 1 + int(name) for name in sources}, 1)
+    with keeping_source_histograms() as histograms:
+        tokenizer = train(mix, num_merges=merges, tie_break=tie_break, **rules)
+    assert histograms.keys() == sources.keys()
+    for name, source in sources.items():
+        assert histograms[name].tolist() == tokenizer.count_tokens(source).tolist()
+
+
+def test_histograms_from_training_with_reserved_numbers_equal_the_naive_encoders():
+    counts = {"a": {"1234": 3, "hug12": 2, "999": 1}, "b": {"hugs": 5, "1234": 1, "77777": 4}}
+    sources = {name: Corpus.from_counts(counts[name], pretokenizer="none") for name in counts}
+    with keeping_source_histograms() as histograms:
+        tokenizer = train(Corpus.mix(sources, shares={"*": 1}), 360, reserve_numbers=2)
+    merges = list(map(tuple, tokenizer.merges.tolist()))
+    for name, table in counts.items():
+        expected = np.zeros(tokenizer.vocab_size, int)
+        for word, count in table.items():
+            np.add.at(expected, list(naive.encode(list(word.encode()), merges)), count)
+        assert histograms[name].tolist() == expected.tolist()
 
 
 @pytest.mark.slow

@@ -42,18 +42,23 @@ def _first_copy(text: Array, bounds: Array, hashes: Array, distinct: Array, word
 
 
 @kernel
-def sum_equal_words(text: Array, bounds: Array, weights: Array, hashes: Array, order: Array) -> int:
+def sum_equal_words(
+    text: Array, bounds: Array, weights: Array, hashes: Array, order: Array, first_copies: Array
+) -> int:
     """Add the weight of each repeated word to its first copy. Return the number of distinct words.
 
     `order` lists the words by ascending hash. The first copies are moved to the start of `order`.
+    `first_copies` gets each word's first copy, which may be the word itself.
     """
     count = 0
     for at in range(len(order)):
         word = item(order, at)
         first_copy = _first_copy(text, bounds, hashes, order[:count], word)
         if first_copy == _NO_WORD:
+            first_copy = word
             put(order, count, word)
             count += 1
         else:
             put(weights, first_copy, item(weights, first_copy) + item(weights, word))
+        put(first_copies, word, first_copy)
     return count

@@ -22,6 +22,7 @@ from bpetools.study.run.cells import Cell, LoadedMix, unrepeated_text
 from bpetools.study.run.train import TrainedRun
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.bpe import Histograms
 
 _WORDS_AT_ONCE = 1 << 18
 
@@ -40,7 +41,8 @@ def score_cell(
         scorer = Scorer(missing, stored_evaluation(context.cache, cell.evaluation), cell.run.name)
         for sizes, is_nested in _groups_of_sizes(cell.run):
             tokenizers = trained.take_tokenizers(sizes)
-            _score_group(context, cell, scorer, tokenizers, is_nested, load_mix())
+            known = trained.source_histograms if sizes[-1] == cell.run.sizes[-1] else {}
+            _score_group(context, cell, scorer, tokenizers, is_nested, load_mix(), known)
         for metric in missing:
             tables[metric.name] = scorer.tables_of(metric)
             context.cache.put(entries[metric.name], as_files(tables[metric.name]))
@@ -79,7 +81,9 @@ def _score_group(
     tokenizers: dict[int, Tokenizer],
     is_nested: bool,
     loaded: LoadedMix,
+    known: Histograms,
 ) -> None:
+    """`known` are the largest tokenizer's histograms of some of the mix's sources."""
     largest = tokenizers[max(tokenizers)]
     mix = loaded.corpus
     if largest.splitting != mix.splitting:
@@ -89,22 +93,27 @@ def _score_group(
     shares = {row["source"]: row["share"] for row in loaded.rows}
     unrepeated = unrepeated_text(context, cell, mix)
     facts = TrainingFacts(largest, is_nested, mix, shares, unrepeated, has_whole_sources)
-    in_memory = mix.sources if has_whole_sources else {}
-    count = functools.partial(count_sources, context, cell.tallies[mix.splitting], in_memory)
+    count = functools.partial(count_sources, context, cell.tallies[mix.splitting])
+    if has_whole_sources:
+        count = functools.partial(count, in_memory=mix.sources, known=known)
     scorer.score(tokenizers, count, facts)
 
 
 def count_sources(
     context: TaskContext,
     sources: Mapping[str, SourceCounts],
-    in_memory: Mapping[str, Corpus],
     tokenizer: Tokenizer,
+    in_memory: Mapping[str, Corpus] = {},
+    known: Mapping[str, np.ndarray] = {},
 ) -> SourceUsage | None:
     """A source that is not in memory is read a few words at a time, since it may not fit."""
     if not sources:
         return None
     histograms = np.zeros((len(sources), tokenizer.vocab_size), np.int64)
     for histogram, (name, counts) in zip(histograms, sources.items(), strict=True):
+        if name in known:
+            histogram += known[name]
+            continue
         if name in in_memory:
             histogram += tokenizer.count_words(in_memory[name].words)
             continue
@@ -126,6 +135,6 @@ class BaselineTask(NamedTuple):
 def score_baseline(context: TaskContext, task: BaselineTask) -> list[Tables]:
     metrics = [Metric.named(name) for name in task.metrics]
     scorer = Scorer(metrics, stored_evaluation(context.cache, task.evaluation), task.name)
-    count = functools.partial(count_sources, context, task.sources, {})
+    count = functools.partial(count_sources, context, task.sources)
     scorer.score({task.tokenizer.vocab_size: task.tokenizer}, count)
     return [scorer.tables_of(metric) for metric in metrics]

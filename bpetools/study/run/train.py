@@ -16,6 +16,7 @@ from bpetools.study.results.schema import table_of
 from bpetools.study.run.cached_tables import Tables, as_files, tables_in
 from bpetools.study.run.cells import Cell, LoadedMix
 from bpetools.tokenizer.tokenizer import Tokenizer
+from bpetools.training.bpe import Histograms, bpe, keeping_source_histograms
 from bpetools.training.extend import FLOOR, mark_split_warning, shares_split_at_marks
 from bpetools.training.job import size_wanted
 from bpetools.training.options import DEVELOPMENT
@@ -26,6 +27,7 @@ class TrainedRun(NamedTuple):
     tokenizers: dict[int, Tokenizer]  # by size; empty if the run came from the cache
     model_files: dict[int, bytes]  # as the results will hold them
     tables: Tables  # its mix, and any warnings
+    source_histograms: Histograms  # of its largest size, for the sources whose training gave them
 
     def take_tokenizers(self, sizes: Sequence[int]) -> dict[int, Tokenizer]:
         """These sizes, of which all but the last are its first merges. The run lets go of them."""
@@ -40,9 +42,13 @@ def train_cell(cache: WorkCache, cell: Cell, load_mix: Callable[[], LoadedMix]) 
     source_sizes = [source.size for source in cell.sources.values()]
     entry = cell.entry("scores", run.sizes, run.segmenter, source_sizes)
     if files := cache.get(entry):
-        return TrainedRun({}, {size: files[f"{size}.json"] for size in run.sizes}, tables_in(files))
+        model_files = {size: files[f"{size}.json"] for size in run.sizes}
+        return TrainedRun({}, model_files, tables_in(files), {})
     trainer = _Trainer(cache, cell, load_mix().corpus)
-    tokenizers = trainer.tokenizers()
+    with keeping_source_histograms() as histograms:
+        tokenizers = trainer.tokenizers()
+    if run.algorithm.function is not bpe or not run.nested or run.segmenter:
+        histograms = {}  # they may be of another tokenizer than the run's largest
     tables = {"mixes": table_of("mixes", load_mix().rows)}
     if run.base and run.sizes[-1] > run.first_size:
         largest = tokenizers[run.sizes[-1]]
@@ -57,7 +63,7 @@ def train_cell(cache: WorkCache, cell: Cell, load_mix: Callable[[], LoadedMix]) 
     model_files = {size: tokenizers[size].to_json().encode() for size in run.sizes}
     files = {f"{size}.json": content for size, content in model_files.items()}
     cache.put(entry, files | as_files(tables))
-    return TrainedRun(tokenizers, model_files, tables)
+    return TrainedRun(tokenizers, model_files, tables, histograms)
 
 
 def train_run(run: Run, mix: Corpus, sizes: list[int], evaluation: Evaluation) -> list[Tokenizer]:
