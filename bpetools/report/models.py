@@ -2,15 +2,11 @@
 
 import functools
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from bpetools.errors import BpeToolsError
-from bpetools.formats import read_model
-from bpetools.formats.locate import main_file
-from bpetools.formats.model_file import LoadOptions
 from bpetools.metrics.core.columns import Row
 from bpetools.metrics.core.source_usage import SourceUsage
 from bpetools.metrics.digit_probe import CONTEXTS, LONGEST
@@ -25,6 +21,8 @@ from bpetools.notices import holding
 from bpetools.pretokenize.patterns import PATTERNS
 from bpetools.pretokenize.pretokenizer import Pretokenizer
 from bpetools.report.view import View
+from bpetools.study.results.counts import StoredCounts
+from bpetools.study.results.results import StoredResults
 from bpetools.text import batch_of
 from bpetools.tokenizer.tokenizer import Tokenizer
 
@@ -47,11 +45,15 @@ def model_facts(view: View) -> dict[str, ModelFacts]:
     with_exposure = _with_exposure(view)
     counts = {study: study.stored_counts() for study in view.contents.studies}
     facts = {}
-    for name, model in _models(view):
+    for name in view.tokenizers:
         study, stored_name = view.contents.stored[view.first_seed(name)]
+        tokenizer = _open(study, counts[study], stored_name)
+        if tokenizer is None:
+            continue
+        model = tokenizer.sizes.model
         exposures = None
         if name in with_exposure and counts[study].counted_tokenizer(stored_name):
-            exposures = _exposures(Tokenizer(model), counts[study].counts(stored_name))
+            exposures = _exposures(tokenizer, counts[study].counts(stored_name))
         facts[name] = ModelFacts(_number_rules(model), _word_ends(view, name, model), exposures)
     return facts
 
@@ -63,16 +65,17 @@ def _with_exposure(view: View) -> set[str]:
     return set(list(by_priority)[:MOST_EXPOSURES])
 
 
-def _models(view: View) -> Iterator[tuple[str, Model]]:
-    for name, row in view.tokenizers.items():
-        study, stored_name = view.contents.stored[view.first_seed(name)]
-        try:
-            with holding():
-                path = study.model_file(stored_name, row["path"])
-                model = read_model(main_file(path, None), LoadOptions(), "bpetools")
-        except BpeToolsError:  # it has no file, or the file needs a plug-in that is not loaded
-            continue
-        yield name, model
+def _open(study: StoredResults, counts: StoredCounts, name: str) -> Tokenizer | None:
+    """A run's smaller sizes are cut from its largest, which is faster than reading their files."""
+    if isinstance(tokenizer := study.loaded.get(name), Tokenizer):
+        return tokenizer
+    holder = counts.counted_tokenizer(name) or name
+    try:
+        with holding():
+            largest = counts.load(holder)
+        return largest if holder == name else largest.truncate(counts.size_of(name))
+    except BpeToolsError:  # it has no file, or the file needs a plug-in that is not loaded
+        return None
 
 
 def _word_ends(view: View, name: str, model: Model) -> list[int]:
@@ -124,8 +127,9 @@ def _number_rules(model: Model) -> Row | None:
     ):
         return None
     text, offsets, _ = model.vocabulary
-    other_bytes_before = np.append(0, np.cumsum(~np.isin(text, number_bytes)))
-    has_only_number_bytes = np.diff(other_bytes_before[offsets]) == 0
+    is_number_byte = np.isin(np.arange(256), number_bytes)
+    number_bytes_before = np.flatnonzero(is_number_byte[text]).searchsorted(offsets)
+    has_only_number_bytes = np.diff(number_bytes_before) == model.lengths
     is_numeric = has_only_number_bytes & (model.lengths <= LONGEST + 1) & model.used
     merges = np.column_stack([model.merges, model.results])[is_numeric[model.results]]
     whole_words = np.flatnonzero(is_numeric).tolist() if model.whole_words else []

@@ -23,9 +23,9 @@ class StoredCounts(NamedTuple):
         check_choice("tokenizer", name, self.tokenizers)
         rows = zip(self.table["run"].to_pylist(), self.table["tokenizer"].to_pylist(), strict=True)
         stored = [tokenizer for run, tokenizer in rows if run == self.tokenizers[name]["run"]]
-        return name if name in stored else max(stored, key=self._size, default=None)
+        return name if name in stored else max(stored, key=self.size_of, default=None)
 
-    def _size(self, name: str) -> int:
+    def size_of(self, name: str) -> int:
         return int(self.tokenizers[name]["vocab_size"])
 
     def counts(self, name: str) -> SourceUsage:
@@ -37,7 +37,7 @@ class StoredCounts(NamedTuple):
             )
         rows = self.table.filter(pc.field("tokenizer") == holder)
         usage = SourceUsage.stored(rows, self.tokenizers[holder]["actual_vocab_size"])
-        return usage if holder == name else usage.at(self.load(holder), self._size(name))
+        return usage if holder == name else usage.at(self.load(holder), self.size_of(name))
 
     def shared_vocabulary(self, first: str, second: str) -> Row:
         """The weighted figure uses the sources that both tokenizers have counts of, if any."""

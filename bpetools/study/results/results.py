@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from bpetools.study.results.estimation import TABLES_NEEDED, estimator_of, estim
 from bpetools.study.results.notes import notes_of
 from bpetools.text.storage.paths import reporting
 from bpetools.tokenizer.load import load
+from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
@@ -83,6 +84,8 @@ class StoredResults:
         self.folder = Path(folder).absolute()
         self.manifest = read_manifest(Path(folder))
         self._kept: dict[str, bytes] = {}  # the files that `keep_in_memory` read
+        # By name, the tokenizers that a running study still holds, so that its report loads none.
+        self.loaded: Mapping[str, AnyTokenizer] = {}
 
     def keep_in_memory(self) -> None:
         """Read every file now, so that a later run into the folder does not change this object."""

@@ -59,11 +59,10 @@ class Assembly:
         names = {size: run.tokenizer_name(size) for size in run.sizes}
         self._add_tables(output.tables, names, settings)
 
-    def add_baseline(self, name: str, tokenizer: AnyTokenizer, tables: list[Tables]) -> None:
+    def add_baseline(self, name: str, tokenizer: AnyTokenizer, output: RunOutput) -> None:
         settings = tokenizer.settings | {"run": name, "recipe": name, "recipe_run": name}
-        model = tokenizer.to_json()
-        self._add_tokenizer(name, settings, model.encode() if model else None)
-        self._add_tables(tables, {tokenizer.vocab_size: name}, settings)
+        self._add_tokenizer(name, settings, output.model_files.get(tokenizer.vocab_size))
+        self._add_tables(output.tables, {tokenizer.vocab_size: name}, settings)
 
     def _add_tokenizer(self, name: str, settings: Row, model_file: bytes | None) -> None:
         row = {key: value for key, value in settings.items() if key not in KEYS.names}

@@ -64,7 +64,7 @@ def run_study(
 ) -> StoredResults:
     """Run a study into a folder, and report on it while the folder is still held."""
     with progress.task("Checking the study", None):
-        prepared = prepare(study, loaded)
+        prepared = prepare(study, loaded, run_options.threads)
     folder = default_folder(study) if out is None else local_path(out)
     config = tomli_w.dumps(study.resolved()).encode()
     _allow_own_config(study, folder / CONFIG, config)
@@ -82,6 +82,7 @@ def run_study(
         reporter.remove()
         commit(folder, files | {CONFIG: config}, manifest, force)
         results = StoredResults(folder)
+        results.loaded = prepared.baselines
         reporter.write(results)
     return results
 
@@ -102,6 +103,13 @@ def _train_and_score(context: TaskContext, cell: Cell) -> RunOutput:
     if cell.bounds is not None:
         scores.append(optimality_tables(context, cell, trained, mix))
     return RunOutput(trained.model_files, [trained.tables, *scores])
+
+
+def _score_and_store(context: TaskContext, task: BaselineTask) -> RunOutput:
+    """One task for a baseline. One that runs in another library may have no model file."""
+    model = task.tokenizer.to_json()
+    model_files = {task.tokenizer.vocab_size: model.encode()} if model else {}
+    return RunOutput(model_files, score_baseline(context, task))
 
 
 class _Stopwatch:
@@ -160,15 +168,15 @@ def _run_stages(
         BaselineTask(name, tokenizer, counted.by_baseline[name], evaluation_name, metrics)
         for name, tokenizer in baselines.items()
     ]
-    baseline_tables = runner.map("Scoring baselines", score_baseline, tasks)
+    baseline_outputs = runner.map("Scoring baselines", _score_and_store, tasks)
 
     # 4. Put their rows together.
     base_sizes = {name: tokenizer.vocab_size for name, tokenizer in baselines.items()}
     assembly = Assembly(evaluation, metrics, base_sizes)
     for run, output in zip(runs, outputs, strict=True):
         assembly.add_run(run, output)
-    for task, task_tables in zip(tasks, baseline_tables, strict=True):
-        assembly.add_baseline(task.name, task.tokenizer, task_tables)
+    for task, output in zip(tasks, baseline_outputs, strict=True):
+        assembly.add_baseline(task.name, task.tokenizer, output)
     tables = assembly.tables(runs) | line_tables(study, runs, evaluation)
     stopwatch.finish("train_and_score")
 
@@ -188,7 +196,7 @@ def _run_stages(
     stopwatch.finish("guards")
 
     inputs = describe_inputs(study, sources, counted.sources, texts, evaluation, prepared, previews)
-    return as_files(tables) | assembly.model_files, {
+    return as_files(tables, runner.context.threads) | assembly.model_files, {
         "inputs": inputs,
         "source_languages": evaluation.source_languages,
         "normalized_lines": study.screening.normalized,
