@@ -1,5 +1,6 @@
 """The table `line_tokens`: the tokens of each parallel line, which add up over any of the lines."""
 
+import numpy as np
 import pyarrow as pa
 
 from bpetools.metrics.core.columns import TEXT, Column, Row, Table
@@ -20,14 +21,19 @@ TABLE = Table(
 )
 
 
+def by_line(counts: np.ndarray | None) -> np.ndarray | None:
+    """In the stored type. Arrow would convert any other type one number at a time."""
+    return None if counts is None else counts.astype(np.int32)
+
+
 @metric_for(TABLE, "subject", "usage")
 def _study_rows(subject: Subject, usage: Usage) -> list[Row]:
     if not subject.language:
         return []
     return [
         {
-            "tokens": usage.documents,
-            "pieces": usage.document_pieces if subject.is_largest else None,
-            "lost_bytes": usage.document_losses if usage.lost_share else None,
+            "tokens": by_line(usage.documents),
+            "pieces": by_line(usage.document_pieces) if subject.is_largest else None,
+            "lost_bytes": by_line(usage.document_losses) if usage.lost_share else None,
         }
     ]

@@ -147,7 +147,8 @@ class Sizes:
             undone_ids = self.model.results[start:end]
             for row in np.atleast_2d(counts):
                 undo_merges(row, self.model.merges[start:end].ravel(), undone_ids)
-            counts[..., undone_ids] = 0  # a token of the base keeps its ID, but loses its count
+            if self.extended:  # a token of the base keeps its ID, but loses its count
+                counts[..., undone_ids] = 0
             self._undo_characters(counts, size)
             histograms.append(counts.take(self.kept(size), axis=-1))
             end = start

@@ -15,6 +15,7 @@ from bpetools.report.line_breaks import words_of, wrap
 RULES = tomllib.loads(Path(__file__).with_name("latex.toml").read_text("utf-8"))
 
 _ESCAPES = str.maketrans(RULES["escapes"])
+_DOUBLED_HYPHEN = re.compile("-(?=-)")  # TeX would make a dash of it
 _DOUBTFUL = re.compile(RULES["doubtful"])
 
 
@@ -146,7 +147,7 @@ def _fallbacks(text: str) -> list[str]:
 
 def _cell(lines: list[str], alignment: str, anchor: str) -> str:
     """Several lines make a tabular, which meets its row at the top (t) or the bottom (b)."""
-    escaped = [re.sub("-(?=-)", "-{}", line.translate(_ESCAPES)) for line in lines]
+    escaped = [_DOUBLED_HYPHEN.sub("-{}", line.translate(_ESCAPES)) for line in lines]
     if len(escaped) == 1:
         return escaped[0]
     start = rf"\begin{{tabular}}[{anchor}]{{@{{}}{alignment}@{{}}}}"

@@ -98,7 +98,8 @@ def _is_padded(lines: Sequence[bytes]) -> bool:
 
 def _to_nfc(lines: list[bytes]) -> list[bytes]:
     batch = batch_of(lines)
-    return lines if batch.data.isascii() else normal_batch(batch, [NFC]).documents()
+    normalized = batch if batch.data.isascii() else normal_batch(batch, [NFC])
+    return lines if normalized.data is batch.data else normalized.documents()
 
 
 def _suspect_reasons(lines: Mapping[str, Sequence[bytes]], reference: str | None) -> dict[str, str]:

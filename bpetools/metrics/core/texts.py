@@ -62,7 +62,8 @@ class Text:
     @cached_property
     def document_words(self) -> np.ndarray:
         """A word is what whitespace, or the word separator of another script, divides."""
-        separators = [mark for mark in _WORD_SEPARATORS if mark.encode() in self.batch.data]
+        whole_text = as_text(self.batch.data)
+        separators = [mark for mark in _WORD_SEPARATORS if mark in whole_text]
         counts = []
         for document in map(as_text, self.batch.documents()):
             for mark in separators:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bpetools.metrics.core.columns import Row
 from bpetools.metrics.core.texts import Evaluation
+from bpetools.metrics.line_tokens import by_line
 from bpetools.study.config.load import Study
 from bpetools.study.config.plan import Run
 from bpetools.study.inputs.evaluation import held_back_lines
@@ -51,11 +52,11 @@ def _size_rows(evaluation: Evaluation) -> Iterator[Row]:
         if language:
             lines = text.batch.documents()
             starts_character = np.frombuffer(text.batch.data, np.uint8) & 0xC0 != 0x80
-            characters_before = np.append(0, starts_character.cumsum())
+            characters_before = np.flatnonzero(starts_character).searchsorted(text.batch.offsets)
             yield {
                 "text": name,
-                "bytes": np.diff(text.batch.offsets),
-                "characters": np.diff(characters_before[text.batch.offsets]),
-                "words": text.document_words,
+                "bytes": by_line(np.diff(text.batch.offsets)),
+                "characters": by_line(np.diff(characters_before)),
+                "words": by_line(text.document_words),
                 "checksums": list(map(zlib.crc32, lines)),
             }
