@@ -64,7 +64,7 @@ def run_study(
 ) -> StoredResults:
     """Run a study into a folder, and report on it while the folder is still held."""
     with progress.task("Checking the study", None):
-        prepared = prepare(study, loaded, run_options.threads)
+        prepared = prepare(study, loaded)
     folder = default_folder(study) if out is None else local_path(out)
     config = tomli_w.dumps(study.resolved()).encode()
     _allow_own_config(study, folder / CONFIG, config)

@@ -13,7 +13,6 @@ from bpetools.study.config.plan import Run, mixes_of, plan_runs
 from bpetools.study.inputs.evaluation import scored_other_sets, split_parallel
 from bpetools.study.run.count import sources_in_mix
 from bpetools.text import ParallelSet
-from bpetools.threads import spread
 from bpetools.tokenizer.load import load_any
 from bpetools.tokenizer.protocol import AnyTokenizer
 from bpetools.tokenizer.tokenizer import Tokenizer
@@ -70,16 +69,18 @@ class PreparedStudy(NamedTuple):
         return list(dict.fromkeys(names))
 
 
-def prepare(
-    study: Study, loaded: Mapping[str, AnyTokenizer] | None = None, threads: int | None = 1
-) -> PreparedStudy:
+def prepare(study: Study, loaded: Mapping[str, AnyTokenizer] | None = None) -> PreparedStudy:
     """`loaded` are baselines that are already in memory."""
     runs = checked_plan(study)
     baselines: dict[str, AnyTokenizer] = {**study.bases, **(loaded or {})}
     with gathering() as notices:
         sets = split_parallel(study, any(run.algorithm.needs_development for run in runs))
         other_sets = scored_other_sets(study, sets[1])
-        baselines |= _load_baselines(study, threads)
+        for name, baseline in study.config.evaluate.baselines.items():
+            baselines[name] = load_any(baseline.path, pretokenizer=baseline.pretokenizer)
+            if baseline.vocab_size:
+                where = f"{study.name}: evaluate.baselines.{name}.vocab_size"
+                baselines[name] = _truncated(baselines[name], baseline.vocab_size, where)
     components = [component for run in runs for component in run.plugins]
     for tokenizer in baselines.values():
         if tokenizer.splitting:
@@ -89,27 +90,6 @@ def prepare(
     return PreparedStudy(
         runs, sets, other_sets, baselines, study.notices + notices, list(plugins.values())
     )
-
-
-def _load_baselines(study: Study, threads: int | None) -> dict[str, AnyTokenizer]:
-    """If several fail, the error is that of the first, whichever thread reads it."""
-    entries = study.config.evaluate.baselines
-
-    def load_or_fail(name: str) -> AnyTokenizer | BpeToolsError:
-        try:
-            return load_any(entries[name].path, pretokenizer=entries[name].pretokenizer)
-        except BpeToolsError as error:
-            return error
-
-    baselines = {}
-    for name, outcome in zip(entries, spread(load_or_fail, entries, threads), strict=True):
-        if isinstance(outcome, BpeToolsError):
-            raise outcome
-        baselines[name] = outcome
-        if size := entries[name].vocab_size:
-            where = f"{study.name}: evaluate.baselines.{name}.vocab_size"
-            baselines[name] = _truncated(outcome, size, where)
-    return baselines
 
 
 def _truncated(tokenizer: AnyTokenizer, size: int, where: str) -> Tokenizer:
