@@ -57,7 +57,7 @@ def _sentence(view: View, leader: str, winners: Mapping[CountedText, str]) -> st
         if not view.rankings.rankable(text.figure, [leader]):
             lost.append(text.label)
             continue
-        place = view.rankings.against(text.figure, best, leader)
+        place = view.rankings.against(text.figure, leader, best)
         if place.standing == LEADER:
             led.append(text.label)
         elif place.standing == TIED:
@@ -65,11 +65,8 @@ def _sentence(view: View, leader: str, winners: Mapping[CountedText, str]) -> st
         else:
             beaten_by[best].append(f"{text.label} ({more_or_fewer(place)})")
     if beaten_by:
-        rivals = [f"{best} on {listed(labels)}" for best, labels in beaten_by.items()]
-        if len(rivals) == 1:
-            ((best, labels),) = beaten_by.items()
-            return f"But {best} needs fewer tokens than {leader} on {listed(labels)}."
-        return f"But others need fewer tokens than {leader}: {'; '.join(rivals)}."
+        rivals = [f"than {best} on {listed(labels)}" for best, labels in beaten_by.items()]
+        return f"But {leader} needs more tokens {'; '.join(rivals)}."
     standings = {
         "needs the fewest tokens on": led,
         "is tied for the fewest on": tied,
