@@ -120,11 +120,11 @@ def test_every_texts_tokens_are_ranked_and_the_sentences_come_first(cli, models)
     assert_ranked(output, tokens)
     lead = flowing(output.partition("\nTokens\n")[0])
     extra = tokens["small"][0] / tokens["large"][0] - 1
-    saved = 1 - tokens["english"][1] / tokens["large"][1]
+    on_reviews = tokens["large"][1] / tokens["english"][1] - 1
     assert lead == (
         f"Comparison: 3 tokenizers - On both texts together, large needs the fewest tokens "
-        f"({tokens['large'][0]:,}); the next, small, needs {extra:.1%} more. - But english needs "
-        f"fewer tokens than large on reviews ({saved:.1%} fewer)."
+        f"({tokens['large'][0]:,}); the next, small, needs {extra:.1%} more. - But large needs "
+        f"more tokens than english on reviews ({on_reviews:.1%} more)."
     )
     assert "Every gap is statistically significant" in output
     assert output.endswith("To write the report: bpetools report runs/compare\n")
@@ -222,8 +222,9 @@ def test_three_seeds_of_six_recipes_are_six_rows(cli, tmp_path):
 @pytest.mark.slow
 def test_a_long_ranking_keeps_its_baselines_and_says_what_it_leaves_out(cli, tmp_path):
     bpetools.train(Corpus.from_texts([]), 256).save("bytes.json")
-    settings = ["sweep.vocab_size=260", f"sweep.min_frequency={list(range(1, 13))}"]
-    settings.append("evaluate.baselines.theirs=bytes.json")
+    settings = ["sweep.vocab_size=260", "evaluate.baselines.theirs=bytes.json"]
+    settings.append("sweep.pretokenizer=[gpt2,cl100k,o200k,llama3]")
+    settings.append("sweep.digits=[pattern,single,right3]")
     flags = [f"--set={setting}" for setting in settings]
     output = cli("run", write_study(tmp_path), "--no-report", *flags)[1]
     rows = list(table_rows(output))

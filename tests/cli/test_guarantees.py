@@ -162,7 +162,7 @@ def test_a_closed_pipe_ends_quietly(model):
         process.stdout.read(10)
         process.stdout.close()
         messages = [line for line in process.stderr if not line.startswith("Compiling kernels")]
-        assert (messages, process.wait()) == ([], 0)
+        assert set(messages) <= {"Counting bytes...\n"} and process.wait() == 0
 
 
 @pytest.mark.parametrize(

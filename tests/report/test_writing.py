@@ -41,7 +41,7 @@ def test_a_moved_folder_gives_the_same_report_whatever_the_settings(study, copy,
         warnings.simplefilter("error", UserWarning)
         main(["report", str(copy)])
         assert mpl.rcParams["font.size"] == 30
-    assert capsys.readouterr() == (f"Report: {copy / 'report.html'}\n", "")
+    assert capsys.readouterr() == (f"Report: {copy / 'report.html'}\n", "Writing the report...\n")
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
     assert (copy / "report.html").read_bytes() == (study.folder / "report.html").read_bytes()
     for ending, start in {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}.items():
