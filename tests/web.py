@@ -29,12 +29,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(stop - start))
         if server.etags:
             self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
-        self.end_headers()
-        if self.command == "GET":
-            stop = min(stop, server.drops_at.get(path, stop))
-            server.served[path].append(range(start, stop))
-            with contextlib.suppress(ConnectionError):
-                self.wfile.write(body[start:stop])
+        if self.command == "HEAD":
+            self.end_headers()
+            return
+        stop = min(stop, server.drops_at.get(path, stop))
+        server.served[path].append(range(start, stop))  # now, as a client may need only the headers
+        with contextlib.suppress(ConnectionError):
+            self.end_headers()
+            self.wfile.write(body[start:stop])
 
     def do_HEAD(self):
         if self.server.allows_head:

@@ -32,6 +32,7 @@ def press(page, place, label):
 
 def downloaded(page, place, label):
     """The file's name and bytes."""
+    page.wait_for_timeout(120)  # Chromium ignores any download after the tenth in a second
     with page.expect_download() as download:
         press(page, place, label)
     return download.value.suggested_filename, Path(download.value.path()).read_bytes()
