@@ -27,6 +27,8 @@ def run_python(*arguments: object, threads: int, **variables: str) -> Measuremen
     # Rust tools take their number of threads from the environment.
     defaults = {"RAYON_NUM_THREADS": str(threads), "TIKTOKEN_CACHE_DIR": ""}
     environment = os.environ | defaults | variables
+    # An installed package has its bytecode cached. Without it, a checkout is compiled in every run.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [sys.executable, *map(str, arguments)]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
