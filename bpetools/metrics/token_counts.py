@@ -24,7 +24,7 @@ def _study_rows(usage: SourceUsage | None) -> list[Row]:
         return []
     rows = []
     for name, size, counts in zip(usage.names, usage.sizes.tolist(), usage.counts, strict=True):
-        ids = np.flatnonzero(counts).astype(np.int32).astype(np.int32)
+        ids = np.flatnonzero(counts).astype(np.int32)
         rows.append({"source": name, "bytes": size, "ids": ids, "counts": counts[ids]})
     return rows
 

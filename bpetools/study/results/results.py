@@ -168,17 +168,14 @@ class StoredResults:
         table = self.table("tokenizers")
         paths = dict(zip(table["tokenizer"].to_pylist(), table["path"].to_pylist(), strict=True))
         check_choice("tokenizer", name, paths)
-        if paths[name] in self._kept:
-            return Tokenizer.from_json(self._kept[paths[name]])
-        return load(self.model_file(name, paths[name]))
-
-    def model_file(self, name: str, stored: str) -> Path:
-        """The file at a tokenizer's `path`, once it is known to be the one that the study wrote."""
+        stored = paths[name]
+        if stored in self._kept:
+            return Tokenizer.from_json(self._kept[stored])
         if not (path := inside(self.folder, stored)):
             raise BpeToolsError(f"{self.folder} holds no model file for {name}")
         with reporting(str(path)):
             self._check_unchanged(stored, path.read_bytes())
-        return path
+        return load(path)
 
     @property
     def parallel_sets(self) -> list[str]:
