@@ -157,12 +157,15 @@ def model(tmp_path, monkeypatch):
 
 def test_a_closed_pipe_ends_quietly(model):
     Path("big.txt").write_text("\n".join(multilingual(2000)), "utf-8")
-    for arguments in (["encode", "model.json", "big.txt"], ["trace", "big.txt", "--rounds", 150]):
+    for arguments, stages in [
+        (["encode", "model.json", "big.txt"], []),
+        (["trace", "big.txt", "--rounds", 150], ["Counting bytes...\n"]),
+    ]:
         process = start(*arguments)
         process.stdout.read(10)
         process.stdout.close()
         messages = [line for line in process.stderr if not line.startswith("Compiling kernels")]
-        assert set(messages) <= {"Counting bytes...\n"} and process.wait() == 0
+        assert (messages, process.wait()) == (stages, 0)
 
 
 @pytest.mark.parametrize(
