@@ -29,7 +29,7 @@ from bpetools.screening.parallel import changes_made
 from bpetools.study.config.load import Study, load_study
 from bpetools.study.config.plan import Run, plan_runs
 from bpetools.study.execution.runner import RunOptions
-from bpetools.study.guards import checks as guards
+from bpetools.study.guards import input_checks, text_checks
 from bpetools.study.guards.unlike_sources import unlike_sources
 from bpetools.study.inputs.evaluation import DEVELOPMENT_SHARE, build_evaluation, split_parallel
 from bpetools.study.inputs.open_sources import copies_of_pipes, open_sources
@@ -198,10 +198,10 @@ def _corpora(
         counts = count_all(runner, list(requests.values()))
         source_counts = {name: counts[request.key] for name, request in requests.items()}
         paths = {name: words.path(runner.context.cache) for name, words in source_counts.items()}
-        suspects = guards.in_languages(
+        suspects = text_checks.in_languages(
             study, development, {}, partial(unlike_sources, runner, study.config, source_counts)
         )
-        for row in (*suspects.values(), *guards.in_sources(source_counts)):
+        for row in (*suspects.values(), *input_checks.in_sources(source_counts)):
             warn(study.name, row["message"], row["kind"])
         min_count = run.settings["min_count"]
         return {

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from bpetools.errors import first_few
 from bpetools.metrics.core.columns import Row
 from bpetools.report.contents import Contents
-from bpetools.study.guards.checks import lost_input
+from bpetools.study.guards.table_checks import lost_input
 from bpetools.study.results.schema import table_of
 from bpetools.study.results.warning_subjects import with_languages
 

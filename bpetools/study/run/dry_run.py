@@ -9,7 +9,7 @@ from bpetools.notices import gathering
 from bpetools.study.config.load import Study
 from bpetools.study.config.plan import mixes_of
 from bpetools.study.config.sections import Source
-from bpetools.study.guards import checks as guards
+from bpetools.study.guards import input_checks, text_checks
 from bpetools.study.inputs.evaluation import build_evaluation
 from bpetools.study.inputs.previews import Previews, preview_all
 from bpetools.study.run.count import byte_shares, sources_in_mix
@@ -39,11 +39,11 @@ def dry_run(study: Study) -> DryRun:
 
     warnings: list[Row] = []
     for (name, budget), mix in sampled.items():
-        warnings += guards.in_budget(name, budget, byte_shares(mix, sizes, evaluation), sizes)
+        warnings += input_checks.in_budget(name, budget, byte_shares(mix, sizes, evaluation), sizes)
     if study.parallel:
-        warnings += guards.in_languages(study, development, {}).values()
-        warnings += guards.in_parallel_sets(study)
-    warnings += guards.in_baselines(prepared.baselines, evaluation)
+        warnings += text_checks.in_languages(study, development, {}).values()
+        warnings += text_checks.in_parallel_sets(study)
+    warnings += input_checks.in_baselines(prepared.baselines, evaluation)
     messages = [row["message"] for row in warnings]
     return DryRun(prepared, previews, evaluation.source_languages, messages)
 

@@ -18,7 +18,7 @@ from bpetools.notices import gathering, holding
 from bpetools.output import local_path
 from bpetools.study.config.load import Study
 from bpetools.study.execution.runner import Runner, RunOptions, TaskContext
-from bpetools.study.guards import checks as guards
+from bpetools.study.guards import input_checks, survey_checks, table_checks, text_checks
 from bpetools.study.guards.overlap import survey_sources
 from bpetools.study.guards.unlike_sources import unlike_sources
 from bpetools.study.inputs.evaluation import build_evaluation
@@ -154,7 +154,7 @@ def _run_stages(
         with holding():
             previews = preview_all(config, sources, texts, side_runner.context.threads)
         unlike = partial(unlike_sources, side_runner, config, counted.sources)
-        return previews, guards.in_languages(study, prepared.sets[1], evaluation.texts, unlike)
+        return previews, text_checks.in_languages(study, prepared.sets[1], evaluation.texts, unlike)
 
     trainers, followers = by_need_to_train(cells)
     inspected, finished = runner.map_beside(
@@ -181,14 +181,14 @@ def _run_stages(
     stopwatch.finish("train_and_score")
 
     # 5. Look for signs that the figures may mislead.
-    warnings = guards.in_notices(prepared.notices, sources, texts, evaluation)
-    warnings += [*guards.in_notices(notices, sources, texts, evaluation), *suspects.values()]
-    warnings += [*guards.in_tables(tables), *bound_warnings]
+    warnings = input_checks.in_notices(prepared.notices, sources, texts, evaluation)
+    warnings += [*input_checks.in_notices(notices, sources, texts, evaluation), *suspects.values()]
+    warnings += [*table_checks.in_tables(tables), *bound_warnings]
     warnings += _input_warnings(prepared, counted, evaluation)
     if counted.watched:
         surveys = survey_sources(runner, counted.watched, evaluation_name)
-        warnings += guards.in_surveys(surveys, evaluation, runs, suspects)
-    warnings += guards.in_parallel_sets(study)
+        warnings += survey_checks.in_surveys(surveys, evaluation, runs, suspects)
+    warnings += text_checks.in_parallel_sets(study)
     warnings += tables["warnings"].to_pylist()
     text_languages = {name: code for name, _, code, _ in evaluation.all_scored() if code}
     warnings = with_languages(warnings, text_languages, evaluation.source_languages)
@@ -214,9 +214,9 @@ def _input_warnings(
     prepared: PreparedStudy, counted: CountedStudy, evaluation: Evaluation
 ) -> list[Row]:
     """About the sources, the budgets and the baselines."""
-    warnings = list(guards.in_sources(counted.sources))
+    warnings = list(input_checks.in_sources(counted.sources))
     for cell in {(cell.run.mix, cell.budget): cell for cell in counted.cells}.values():
         shares = {name: source.share for name, source in cell.sources.items()}
         sizes = {name: source.size for name, source in cell.sources.items()}
-        warnings += guards.in_budget(cell.run.mix, cell.budget, shares, sizes)
-    return [*warnings, *guards.in_baselines(prepared.baselines, evaluation)]
+        warnings += input_checks.in_budget(cell.run.mix, cell.budget, shares, sizes)
+    return [*warnings, *input_checks.in_baselines(prepared.baselines, evaluation)]

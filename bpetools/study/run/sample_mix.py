@@ -22,7 +22,7 @@ from bpetools.study.config.load import Study, load_study
 from bpetools.study.config.plan import Run, mixes_of, plan_runs
 from bpetools.study.execution.cache import WorkCache
 from bpetools.study.execution.runner import RunOptions
-from bpetools.study.guards.checks import in_budget
+from bpetools.study.guards.input_checks import in_budget
 from bpetools.study.inputs.evaluation import build_evaluation, split_parallel
 from bpetools.study.inputs.open_sources import copies_of_pipes, open_sources
 from bpetools.study.inputs.source_counts import CountRequest, SourceCounts, count_all
